@@ -33,7 +33,7 @@ func NeverPays(vm resource.VMRef, disk resource.DiskRef, set []Weighed) string {
 	if sum.Wait(0) != price.Never {
 		return ""
 	}
-	why := "at these prices, parking it saves nothing; " + parkAnyway(vm)
+	why := "at these prices, parking it would save nothing; " + parkAnyway(vm)
 	for _, d := range set {
 		switch stranding := whyStranded(d); {
 		case d.Ref == disk && d.Candidate.Pooled && sum.Forever == 0:
@@ -41,7 +41,7 @@ func NeverPays(vm resource.VMRef, disk resource.DiskRef, set []Weighed) string {
 		case d.Ref == disk && stranding != "":
 			return stranding
 		case stranding != "":
-			why = "it parks only together with disk " + d.Ref.Name + ", whose " + stranding
+			why = "it can only be parked together with disk " + d.Ref.Name + ", whose " + stranding
 		}
 	}
 	return why
@@ -50,7 +50,7 @@ func NeverPays(vm resource.VMRef, disk resource.DiskRef, set []Weighed) string {
 func whyStranded(d Weighed) string {
 	for _, s := range d.Candidate.Schedules {
 		if s.Strands() {
-			return fmt.Sprintf("snapshot schedule %s would keep a full snapshot for ever after each park, at $%.2f a month each; %s",
+			return fmt.Sprintf("snapshot schedule %s would leave a full snapshot behind for ever each time the disk is parked, and each would cost $%.2f a month; %s",
 				s.Name, d.Park.Forever*price.HoursPerMonth, Step{Action: DropSchedule, Disk: d.Ref, Schedule: s.Name})
 		}
 	}
@@ -59,7 +59,7 @@ func whyStranded(d Weighed) string {
 
 // StartsTooSoon says that a park would not pay before the VM's schedule starts it.
 func StartsTooSoon(vm resource.VMRef, start time.Time) string {
-	return "its schedule starts the VM at " + resource.When(start) + ", too soon for a park to pay; " + parkAnyway(vm)
+	return "its schedule starts the VM at " + resource.When(start) + ", which is too soon for parking to save money; " + parkAnyway(vm)
 }
 
 func parkAnyway(vm resource.VMRef) string {
@@ -70,11 +70,11 @@ func parkAnyway(vm resource.VMRef) string {
 func ParkCosts(c price.Candidate, p price.Park) string {
 	switch once, monthly := p.Cost(0), p.Forever*price.HoursPerMonth; {
 	case monthly >= 0.01:
-		return fmt.Sprintf("; each park costs $%.2f, and $%.2f a month for ever for a snapshot that its schedule then keeps", once, monthly)
+		return fmt.Sprintf("; parking it costs $%.2f each time, and adds $%.2f a month for ever, because its snapshot schedule then leaves a snapshot behind", once, monthly)
 	case c.Pooled:
-		return "; parking saves nothing, since its storage pool is billed either way"
+		return "; parking saves nothing, because its storage pool is billed whether or not the disk exists"
 	case once >= 0.01:
-		return fmt.Sprintf("; each park costs up to $%.2f, and saves $%.2f a day", once, p.PerHour*24)
+		return fmt.Sprintf("; parking it costs up to $%.2f each time, and saves $%.2f a day", once, p.PerHour*24)
 	}
 	return ""
 }

@@ -14,7 +14,7 @@ func act(s *track.State, next decide.Decision) []Action {
 	var actions []Action
 	await := func(c *track.Calls) {
 		for _, r := range c.Running {
-			a := Action{Disk: c.DiskName, Reason: "the " + string(r.Verb) + " is under way", Operation: &r.Op, Rehearsal: r.Verb.OnScratch()}
+			a := Action{Disk: c.DiskName, Reason: "the " + string(r.Verb) + " is in progress", Operation: &r.Op, Rehearsal: r.Verb.OnScratch()}
 			if r.Op.Name == "" {
 				a.Operation, a.Until = nil, s.Now.Add(decide.PollEvery)
 			}
@@ -45,7 +45,7 @@ func act(s *track.State, next decide.Decision) []Action {
 	actions = append(actions, actOnRehearsals(s, next)...)
 	if s.Record.Request.Open() && len(actions) == 0 {
 		end := track.RequestExpiry(s)
-		return []Action{{Until: end, Reason: "the request stands until " + resource.When(end)}}
+		return []Action{{Until: end, Reason: "diskpark keeps working on the request until " + resource.When(end)}}
 	}
 	return actions
 }
@@ -59,14 +59,14 @@ func awaitOthers(s *track.State, next decide.Decision) []Action {
 	case !s.Policy.Enrolled() && !s.AnyOffVM():
 	case op != nil && !op.Own() && s.Now.Sub(op.Accepted) > awaitLife:
 		s.Record.Awaited = "" // No worker waits for it now, so the event for its end must not be ignored.
-		return []Action{{Reason: op.Type + " by " + op.User + " has been under way since " + resource.When(op.Accepted), Until: s.Now.Add(awaitLife)}}
+		return []Action{{Reason: "the operation " + op.Type + " by " + op.User + " has been in progress since " + resource.When(op.Accepted), Until: s.Now.Add(awaitLife)}}
 	case op != nil && op.Own() && op.Effect == "" && slices.ContainsFunc(next.Disks, func(d decide.Step) bool { return d.Verb == resource.Restore && d.Until.IsZero() }):
 		// The state label is written in a moment, and the restore's end brings another look anyway.
 	case op != nil:
 		if op.Effect.ChangesPower() {
 			s.Record.Awaited = op.Name
 		}
-		return []Action{{Reason: op.Type + " is under way", Operation: op}}
+		return []Action{{Reason: "the operation " + op.Type + " is in progress", Operation: op}}
 	case s.Is(resource.Starting, resource.Stopping) && len(s.Power.Running) == 0:
 		// Look often at first, less as it drags on, and in the end leave it to the sweep.
 		pause := decide.PollEvery / 4

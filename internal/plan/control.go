@@ -12,14 +12,15 @@ import (
 func BrakeProblem(limit int) advice.Problem {
 	return advice.Problem{
 		Code: advice.BrakeEngaged, Next: advice.Step{Action: advice.ReleaseBrake},
-		Reason: fmt.Sprintf("more VMs are due for their first park than the brake's limit of %d an hour, so the rest are snapshotted and wait", limit),
+		Reason: fmt.Sprintf("more than %d VMs are due to be parked for the first time within an hour, which is the safety limit (the brake); "+
+			"the VMs over the limit are snapshotted, and keep their disks for now", limit),
 	}
 }
 
 // ControlProblem reports that the pause and the brake cannot be read. damaged means that no release could.
 func ControlProblem(err error, damaged bool) advice.Problem {
 	problem := advice.Problem{Code: advice.ControlUnreadable, Next: advice.Step{Action: advice.RunDoctor}}
-	problem.Reason = "nothing is detached, deleted or pruned, since diskpark may have been paused: " + err.Error()
+	problem.Reason = "diskpark cannot tell whether it has been paused, so it does not detach or delete any disk or snapshot: " + err.Error()
 	switch {
 	case damaged:
 		problem.Next.Action = advice.ResetControl

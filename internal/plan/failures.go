@@ -30,7 +30,7 @@ func failureProblem(s *track.State, d *track.Disk, f *record.Failure) advice.Pro
 	case resource.Prune:
 		what = "delete an old snapshot of disk"
 	case resource.Purge:
-		what = "purge a pruned snapshot of disk"
+		what = "empty the recycle bin of an old snapshot of disk"
 	default:
 	}
 	return advice.Problem{Code: failureCodes[f.Verb], Reason: fmt.Sprintf("could not %s %s: %s; %s", what, d.Ref.Name, f.Message, data), Next: cure(s, d, f)}

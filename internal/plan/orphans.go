@@ -43,7 +43,7 @@ func orphanRemarks(s *track.State) []string {
 		return nil
 	}
 	_, remark := describeOrphans(s, func(d *track.Disk) bool { return accepted(s, d) })
-	return []string{remark + ", which is accepted until " + resource.When(slices.MinFunc(ends, time.Time.Compare))}
+	return []string{remark + ", and an operator has accepted that until " + resource.When(slices.MinFunc(ends, time.Time.Compare))}
 }
 
 func accepted(s *track.State, d *track.Disk) bool {
@@ -63,7 +63,7 @@ func describeOrphans(s *track.State, match func(*track.Disk) bool) (count int, w
 	}
 	whose := "the VM"
 	if s.VM != nil {
-		whose = "an earlier VM of this name"
+		whose = "an earlier VM with this name"
 	}
-	return count, fmt.Sprintf("%s was deleted, and its orphaned snapshots (%d) cost $%.2f a month", whose, count, monthly)
+	return count, fmt.Sprintf("%s was deleted, and the snapshots that it left behind (%d) cost $%.2f a month", whose, count, monthly)
 }

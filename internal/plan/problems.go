@@ -72,7 +72,7 @@ func noWorkerProblem(s *track.State) advice.Problem {
 	if d == nil || !s.Facts.Preview() || !s.Is(resource.Running) || s.Record.Lease.Held(s.Now) || track.WhyMoved(s) != "" {
 		return advice.Problem{}
 	}
-	problem := advice.Problem{Code: advice.NoWorker, Reason: "the VM is running without disk " + d.Ref.Name + ", and no worker is bringing it back"}
+	problem := advice.Problem{Code: advice.NoWorker, Reason: "the VM is running without disk " + d.Ref.Name + ", and no worker is restoring that disk"}
 	if problem.Next = s.Advise(advice.Start); !s.Policy.Enrolled() {
 		problem.Next.Action = advice.RunDoctor
 	}
@@ -170,7 +170,7 @@ func driftProblem(s *track.State) advice.Problem {
 		return advice.Problem{}
 	}
 	return advice.Problem{
-		Reason: "disk " + d.Ref.Name + " came back different: " + d.Drift,
+		Reason: "disk " + d.Ref.Name + " was restored with different settings: " + d.Drift,
 		Code:   advice.SettingsChanged, Next: advice.Step{Action: advice.CheckSettings, Disk: d.Ref},
 	}
 }

@@ -57,7 +57,7 @@ func rehearsalProblem(s *track.State) advice.Problem {
 		if d.Rehearsal.Open && d.Failing(resource.Discard) != nil {
 			return advice.Problem{
 				Code: advice.ScratchDiskKept, Next: advice.Step{Action: advice.DeleteScratch, VM: s.Record.VM, Disk: d.ScratchRef()},
-				Reason: fmt.Sprintf("could not delete scratch disk %s: %s", d.ScratchRef().Name, d.Failing(resource.Discard).Message),
+				Reason: fmt.Sprintf("could not delete %s, the temporary disk of a test restore: %s", d.ScratchRef().Name, d.Failing(resource.Discard).Message),
 			}
 		}
 	}
@@ -67,6 +67,6 @@ func rehearsalProblem(s *track.State) advice.Problem {
 	}
 	return advice.Problem{
 		Code: advice.VerifyFailed, Next: d.Advise(advice.Verify),
-		Reason: fmt.Sprintf("a rehearsal could not restore disk %s from its only copy, snapshot %s: %s", d.Ref.Name, d.Latest.Snapshot, d.Rehearsal.Result.Failure.Message),
+		Reason: fmt.Sprintf("a test restore of disk %s from its only copy, snapshot %s, has failed: %s", d.Ref.Name, d.Latest.Snapshot, d.Rehearsal.Result.Failure.Message),
 	}
 }

@@ -42,14 +42,14 @@ func scheduleProblem(s *track.State) advice.Problem {
 	if since := cmp.Or(s.Record.Tally.Since, s.Now); !unknown || len(known) == 0 && s.Now.Sub(since) < firstMessageTime {
 		return advice.Problem{}
 	}
-	others := "no schedule is known"
+	others := "diskpark knows of no schedule at all"
 	if len(known) > maxNames {
 		known = append(known[:maxNames], "and more")
 	}
 	if len(known) > 0 {
 		others = "the known schedules are " + strings.Join(known, ", ")
 	}
-	reason := fmt.Sprintf("its schedule %q is not declared, and no message has named it in the last five weeks; %s", s.Policy.Schedule, others)
+	reason := fmt.Sprintf("its schedule %q is not defined in the Terraform variable schedules, and no Cloud Scheduler job has used that name in the last five weeks; %s", s.Policy.Schedule, others)
 	return advice.Problem{Code: advice.ScheduleUnknown, Reason: reason, Next: s.Advise(advice.CorrectSchedule)}
 }
 
@@ -64,7 +64,7 @@ func heardByVM(r *record.Record, name string, now time.Time) bool {
 // scheduleRemarks say why the VM's schedule may not do what its owner expects.
 func scheduleRemarks(s *track.State) (remarks []string) {
 	if _, unknown := unknownSchedule(s); unknown {
-		remarks = append(remarks, fmt.Sprintf("its schedule %q is not declared, and no message has named it yet", s.Policy.Schedule))
+		remarks = append(remarks, fmt.Sprintf("its schedule %q is not defined in the Terraform variable schedules, and no Cloud Scheduler job has used that name yet", s.Policy.Schedule))
 	}
 	if !s.Now.Before(s.Policy.SnoozedUntil) {
 		return remarks

@@ -100,7 +100,7 @@ func diskStatuses(s *track.State, next decide.Decision) []DiskStatus {
 	for _, a := range s.VM.Disks {
 		switch {
 		case a.Disk.Project != s.Record.VM.Project:
-			all = append(all, DiskStatus{Ref: a.Disk, State: decide.DiskHeld, Reason: "it is in another project, and is left alone"})
+			all = append(all, DiskStatus{Ref: a.Disk, State: decide.DiskHeld, Reason: "it is in another project, so diskpark leaves it alone"})
 		case s.Untracked(a):
 			all = append(all, DiskStatus{Ref: a.Disk, State: decide.DiskAttached})
 		}
@@ -178,11 +178,11 @@ func remarks(s *track.State, next decide.Decision, disks []DiskStatus, onEachDis
 		}
 	}
 	if s.Policy.Mode == policy.Park && len(disks) == 0 {
-		all = append(all, "the VM has no data disk, so diskpark=park does nothing; diskpark=park-all parks its boot disk")
+		all = append(all, "the VM has no data disk, so the label diskpark=park does nothing; to park its boot disk, use diskpark=park-all")
 	}
 	all = slices.Concat(all, scheduleRemarks(s), orphanRemarks(s))
 	if s.Policy.Enrolled() && s.VM.LocalSSD {
-		all = append(all, "its Local SSD cannot be snapshotted, and is left alone")
+		all = append(all, "its Local SSD cannot be snapshotted, so diskpark leaves that alone")
 	}
 	return strings.Join(all, "; ")
 }

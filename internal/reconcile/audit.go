@@ -17,7 +17,8 @@ func audit(next plan.Plan, facts evidence.Facts, options plan.Options) error {
 	for _, action := range next.Actions {
 		call := action.Call
 		if call != nil && call.Verb == resource.Discard && !diskIsScratch(call, next.Record, facts) {
-			return &resource.Fault{Cause: resource.Refused, Message: "confirm that disk " + call.Disk.Name + " is a scratch disk, which is a bug; nothing was sent"}
+			return &resource.Fault{Cause: resource.Refused, Message: "confirm that disk " + call.Disk.Name + " is the temporary disk of a test restore, so it did nothing; " +
+				"this is a bug in diskpark"}
 		}
 		if call == nil || !removesDisk(action) && !call.Verb.RemovesSnapshot() {
 			continue
@@ -34,7 +35,7 @@ func audit(next plan.Plan, facts evidence.Facts, options plan.Options) error {
 		if halted || !slices.ContainsFunc(next.Record.Disks, func(d *record.Disk) bool { return safe(call, d, facts) }) {
 			return &resource.Fault{
 				Cause:   resource.Refused,
-				Message: "confirm that it is safe to " + string(call.Verb) + " for disk " + action.Disk + ", which is a bug; nothing was sent",
+				Message: "confirm that the " + string(call.Verb) + " is safe for disk " + action.Disk + ", so it did nothing; this is a bug in diskpark",
 			}
 		}
 	}

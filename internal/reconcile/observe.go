@@ -16,7 +16,7 @@ import (
 // maxRounds is far more than any plan needs.
 const maxRounds = 200
 
-var errEndlessReads = &resource.Fault{Cause: resource.Refused, Message: "get all the facts that the rules ask for, which is a bug; nothing was sent"}
+var errEndlessReads = &resource.Fault{Cause: resource.Refused, Message: "read all the facts that it needs, so it did nothing; this is a bug in diskpark"}
 
 var (
 	vmFact         = evidence.Fact{Kind: evidence.VMFact}

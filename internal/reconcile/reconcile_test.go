@@ -34,6 +34,6 @@ func TestAPlanThatFailsTheAuditIsReportedAndNotCarriedOut(t *testing.T) {
 		if !w.Exists("data") {
 			w.T.Error("the disk was deleted")
 		}
-		w.WantStatus("dev", plan.Attention, "which is a bug; nothing was sent")
+		w.WantStatus("dev", plan.Attention, "so it did nothing; this is a bug in diskpark")
 	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }

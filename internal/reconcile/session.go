@@ -31,7 +31,8 @@ const (
 
 var (
 	errTooSlow      = &resource.Fault{Cause: resource.Unknown, Message: "read the VM and its disks within " + maxSlowAge.String()}
-	tooSlowToDelete = &resource.Fault{Cause: resource.TooSlow, Message: "the VM and its operations could not be read within " + maxAge.String() + ", and older facts justify no delete"}
+	tooSlowToDelete = &resource.Fault{Cause: resource.TooSlow, Message: "the VM and its operations could not be read within " + maxAge.String() + ", " +
+		"and diskpark does not delete a disk on older information"}
 )
 
 // session is one worker's time with one VM.

@@ -57,7 +57,7 @@ func (r *reader) waitsAtTheBrake() {
 	r.Pass(10 * time.Minute)
 	r.readsAlert()
 	r.sees(r.diskpark(3, "status --check"), r.step)
-	r.sees(r.diskpark(0, "plan"), "waits at the brake")
+	r.sees(r.diskpark(0, "plan"), "for the first time in an hour (the brake)")
 }
 
 func (r *reader) meetsADamagedControl() {

@@ -384,7 +384,7 @@ var cures = append([]cure{
 		r.hoards()
 		r.Do(r.Cloud.LabelVM("dev", "diskpark-keep", "98"))
 		r.Start("dev")
-		r.Until("the surplus is pruned", func() bool { return r.Sent("compute.snapshots.delete") > 0 })
+		r.Until("deletes the extra snapshots", func() bool { return r.Sent("compute.snapshots.delete") > 0 })
 		r.Pass(time.Minute)
 		r.Park("dev")
 	}},
@@ -474,14 +474,14 @@ var cures = append([]cure{
 	{advice.ListVMs, "", func(r *reader) {
 		parkedVM(r.world, "")
 		r.finds(r.diskpark(1, "start notebook"))
-		r.sees(r.runs("diskpark status", " lists the VMs", ""), "dev")
+		r.sees(r.runs("diskpark status"), "dev")
 		r.starts()
 	}},
 	{advice.ListSnapshots, "", func(r *reader) {
 		parkedVM(r.world, "")
 		snapshot := r.Cloud.Snapshots()[0].Name
 		r.finds(r.diskpark(1, "restore dev --from yesterday"))
-		r.sees(r.runs("diskpark history", " lists them", ""), snapshot)
+		r.sees(r.runs("diskpark history"), snapshot)
 		r.diskpark(0, "restore dev --from "+snapshot)
 	}},
 	{advice.ShowStatus, "", func(r *reader) {

@@ -80,7 +80,7 @@ func TestDisksParkAgainIfTheStartDoesNotCome(t *testing.T) {
 		wantDisk(w, "data", true)
 		passUntil(w, 2, 30)
 		w.WantStatus("dev", plan.Parked)
-		if !slices.ContainsFunc(w.Record("dev").History, func(e record.Event) bool { return strings.Contains(e.Detail, "02:00:00 UTC did not come") }) {
+		if !slices.ContainsFunc(w.Record("dev").History, func(e record.Event) bool { return strings.Contains(e.Detail, "02:00:00 UTC did not happen") }) {
 			w.T.Errorf("the history does not say why: %+v", w.Record("dev").History)
 		}
 		passUntil(w, 6, 0)
@@ -126,7 +126,7 @@ func TestAVMThatStopsJustBeforeItsStartIsSnapshottedAndKeepsItsDisks(t *testing.
 		passUntil(w, 1, 50)
 		w.Do(w.Cloud.Stop("dev"))
 		passUntil(w, 2, 1)
-		w.WantStatus("dev", stopped, "stays for the scheduled start at 2000-01-01 02:00:00 UTC")
+		w.WantStatus("dev", stopped, "stays attached for the scheduled start at 2000-01-01 02:00:00 UTC")
 		wantSnapshots(w, 1)
 		wantSent(w, detachDisk, 0)
 		passUntil(w, 2, 25)

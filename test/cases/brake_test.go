@@ -283,7 +283,7 @@ func TestParkEndsTheWaitAndTheHoldForOneStop(t *testing.T) {
 func TestParkSaysWhyItParksNothing(t *testing.T) {
 	for want, scene := range map[string]func(*reader){
 		"the VM is labelled diskpark=snapshot": func(r *reader) { r.Do(r.Cloud.LabelVM("dev", "diskpark", "snapshot")) },
-		"a label cannot be read":               func(r *reader) { r.Do(r.Cloud.LabelVM("dev", "diskpark-keep", "many")) },
+		"one of the diskpark labels is not valid":               func(r *reader) { r.Do(r.Cloud.LabelVM("dev", "diskpark-keep", "many")) },
 		"compute.disks.create":                 func(r *reader) { r.Cloud.Revoke(sandbox.Worker, sandbox.Project, "compute.disks.create") },
 		"could not detach":                     func(r *reader) { r.Inject(detachDisk, -1, simulator.Fault{Fail: simulator.ErrOrgPolicy}) },
 		"have been asked for since": func(r *reader) {

@@ -121,7 +121,7 @@ func TestAVMWhoseStartKeepsFailingIsParkedAgain(t *testing.T) {
 		w.Request(request.StartTopic, "dev")
 		w.Pass(59 * time.Minute)
 		wantDisk(w, "data", true)
-		w.WantStatus("dev", plan.Attention, "short of capacity")
+		w.WantStatus("dev", plan.Attention, "until the zone has capacity")
 		w.Pass(10 * time.Minute)
 		wantDisk(w, "data", false)
 	})
@@ -245,7 +245,7 @@ func TestB14ADeletedVMsSnapshotsAreKeptAndPriced(t *testing.T) {
 					w.Do(w.Cloud.Stop("dev"))
 				}
 				w.Pass(24 * time.Hour)
-				w.WantStatus("dev", plan.Attention, "orphaned", "$4.00 a month")
+				w.WantStatus("dev", plan.Attention, "left behind", "$4.00 a month")
 				if _, kept := w.Cloud.Snapshot(orphan); !kept || w.Status("dev").Disks[0].State != decide.DiskOrphaned {
 					t.Errorf("snapshot kept = %v, disks = %+v", kept, w.Status("dev").Disks)
 				}

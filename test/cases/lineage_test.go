@@ -89,7 +89,7 @@ func TestALedgerFromABackupDoesNotBringBackADiskThatHasBeenPassedOn(t *testing.T
 
 				r.Request(request.StartTopic, "dev")
 				r.Pass(10 * time.Minute)
-				wantProblem(r.world, tt.want, "may be this very disk")
+				wantProblem(r.world, tt.want, "may be this same disk")
 				r.sees(r.diskpark(1, "restore dev --name data=dev-data"), "--from "+old)
 				wantSent(r.world, createDisk, 0)
 

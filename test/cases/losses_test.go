@@ -159,7 +159,7 @@ func TestAStrangersDiskIsNotTakenForKeptData(t *testing.T) {
 		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
 		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))
 		w.Pass(2 * sandboxtest.SweepEvery)
-		wantProblem(w, advice.SnapshotGone, "and with it the data", "recycle bin")
+		wantProblem(w, advice.SnapshotGone, "and the data is gone with it", "recycle bin")
 	}, withoutRecycleBin)
 }
 
@@ -255,7 +255,7 @@ func TestTheDiskOfADeletedVMDoesNotComeBackOldWithoutAWord(t *testing.T) {
 		r.Do(r.Cloud.DeleteDisk("data"))
 		r.Heal()
 		r.Pass(2 * sandboxtest.SweepEvery)
-		r.sees(r.diskpark(1, "restore dev"), "may have been written after")
+		r.sees(r.diskpark(1, "restore dev"), "may have been changed after")
 		wantDisk(r.world, "data", false)
 		r.diskpark(0, "restore dev --from "+r.Cloud.Snapshots()[0].Name)
 		wantDisk(r.world, "data", true)
@@ -273,7 +273,7 @@ func TestADiskThatDiskparkDidNotDeleteComesBackWithAWarning(t *testing.T) {
 					r.Do(r.Cloud.DeleteDisk("data"))
 				}
 				r.Pass(2 * sandboxtest.SweepEvery)
-				if said := r.diskpark(0, "restore dev"); strings.Contains(said, "may have been written") == parked {
+				if said := r.diskpark(0, "restore dev"); strings.Contains(said, "may have been changed") == parked {
 					t.Errorf("restore said:\n%s", said)
 				}
 			})
@@ -314,7 +314,7 @@ func TestAPausedWorkersDeleteOfADiskThatItsOwnerHasTakenIsReported(t *testing.T)
 		late.land()
 		w.Pass(20 * time.Minute)
 		wantDisk(w, "data", false)
-		if alerts := w.Logged("attention"); len(alerts) != 1 || !strings.Contains(alerts[0].Reason, "may have been written after") {
+		if alerts := w.Logged("attention"); len(alerts) != 1 || !strings.Contains(alerts[0].Reason, "may have been changed after") {
 			t.Errorf("alerts = %+v, want one for the loss", alerts)
 		}
 	})
@@ -333,6 +333,6 @@ func TestADiskWhoseVMWentJustAfterItsDetachDoesNotComeBackOld(t *testing.T) {
 		r.Do(r.Cloud.DeleteDisk("data"))
 		r.Heal()
 		r.Pass(3 * sandboxtest.SweepEvery)
-		r.sees(r.diskpark(1, "restore dev"), "may have been written after")
+		r.sees(r.diskpark(1, "restore dev"), "may have been changed after")
 	})
 }

@@ -50,7 +50,7 @@ func TestAutoKeepsADiskThatItsScheduleWouldStrandUntilThatChanges(t *testing.T) 
 		addLargeVM(w, "diskpark=park", simulator.Disk{ResourcePolicies: []string{w.Cloud.AddSnapshotSchedule("default-schedule-1")}})
 		w.Do(w.Cloud.Stop("dev"))
 		w.Pass(10 * time.Minute)
-		w.WantStatus("dev", stopped, "default-schedule-1 would keep a full snapshot for ever", "$49.80 a month", "remove-resource-policies data")
+		w.WantStatus("dev", stopped, "default-schedule-1 would leave a full snapshot behind for ever", "$49.80 a month", "remove-resource-policies data")
 		before := w.Record("dev").Tally.At
 		w.Pass(2 * price.Day)
 		if wantDisk(w, "data", true); !w.Record("dev").Tally.At.Equal(before) {
@@ -60,7 +60,7 @@ func TestAutoKeepsADiskThatItsScheduleWouldStrandUntilThatChanges(t *testing.T) 
 		w.Do(w.Cloud.LabelVM("dev", "diskpark-after", "1h"))
 		w.Settle("dev", plan.Parked)
 		if reason := w.Status("dev").Disks[0].Reason; reason != "its data is safe in snapshot "+w.Cloud.Snapshots()[0].Name+
-			"; each park costs $12.00, and $49.80 a month for ever for a snapshot that its schedule then keeps" {
+			"; parking it costs $12.00 each time, and adds $49.80 a month for ever, because its snapshot schedule then leaves a snapshot behind" {
 			w.T.Errorf("the reason is %q", reason)
 		}
 	})
@@ -79,7 +79,7 @@ func TestAScheduleWhoseLastSnapshotOutlivesItsRetentionIsFoundOut(t *testing.T) 
 		w.Do(w.Cloud.LabelVM("dev", "diskpark-after", "auto"))
 		w.Do(w.Cloud.Stop("dev"))
 		w.Pass(10 * time.Minute)
-		w.WantStatus("dev", stopped, "would keep a full snapshot for ever")
+		w.WantStatus("dev", stopped, "would leave a full snapshot behind for ever")
 	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }
 
@@ -102,7 +102,7 @@ func TestAutoCountsOnAKnownNextStart(t *testing.T) {
 			w.Pass(70 * time.Minute)
 			if wantDisk(w, "data", !parks); !parks {
 				w.Pass(20*time.Hour + 45*time.Minute)
-				w.WantStatus("dev", stopped, "starts the VM at 2000-01-01 22:00:00 UTC, too soon")
+				w.WantStatus("dev", stopped, "starts the VM at 2000-01-01 22:00:00 UTC, which is too soon")
 			}
 		}, withEnv(map[string]string{"DISKPARK_RECYCLE_BIN_DAYS": "3", "DISKPARK_SCHEDULES": `{"office": {"start": "` + start + `"}}`}))
 	}
@@ -162,7 +162,7 @@ func TestTheArchiveLabelParksAParkedVMAgainAsArchives(t *testing.T) {
 		w.WantStatus("dev", plan.Parked)
 		wantDisk(w, "data", false)
 		wantSnapshotTypes(w, archive, archive)
-		if reason := w.Status("dev").Disks[0].Reason; !strings.Contains(reason, "the recycle bin would not hold") {
+		if reason := w.Status("dev").Disks[0].Reason; !strings.Contains(reason, "could not be recovered from the recycle bin") {
 			w.T.Errorf("the reason, %q, does not warn of the recycle bin", reason)
 		}
 		wantSent(w, createDisk, 2)
@@ -172,7 +172,7 @@ func TestTheArchiveLabelParksAParkedVMAgainAsArchives(t *testing.T) {
 		w.WantFiles("dev", "data", "notes")
 		w.Do(w.Cloud.Stop("dev"))
 		w.Pass(2 * time.Hour)
-		w.WantStatus("dev", stopped, "when it will have cost as much as parking it does")
+		w.WantStatus("dev", stopped, "when keeping the disk will have cost as much as parking it")
 		wantSnapshotTypes(w, archive, archive)
 		wantAlerts(w, 0)
 	})

@@ -308,7 +308,7 @@ func TestC11ALedgerFromABackupRestoresNoSupersededSnapshot(t *testing.T) {
 
 				w.Request(request.StartTopic, "dev")
 				w.Pass(20 * time.Minute)
-				w.WantStatus("dev", plan.Attention, "does not know snapshot", "--rebuild-ledger")
+				w.WantStatus("dev", plan.Attention, "is not in the ledger", "--rebuild-ledger")
 				wantSent(w, createDisk, 0)
 				wantSent(w, startVM, 0)
 
@@ -336,7 +336,7 @@ func TestC11ASnapshotThatNoListShowsYetIsNotPassedOver(t *testing.T) {
 
 		w.Request(request.StartTopic, "dev")
 		w.Pass(20 * time.Minute)
-		w.WantStatus("dev", plan.Attention, "does not know snapshot")
+		w.WantStatus("dev", plan.Attention, "is not in the ledger")
 		wantSent(w, createDisk, 0)
 	})
 }

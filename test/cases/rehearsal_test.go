@@ -163,7 +163,7 @@ func TestAScratchDiskWithOtherSettingsFailsTheRehearsal(t *testing.T) {
 			return nil
 		})
 		r.Must(err)
-		r.sees(r.diskpark(1, "verify dev"), "came back different: Architecture")
+		r.sees(r.diskpark(1, "verify dev"), "had different settings: Architecture")
 		wantNoScratch(r.world)
 	})
 }
@@ -175,7 +175,7 @@ func TestVerifyLeavesAStartItsRestores(t *testing.T) {
 			r.diskpark(0, "verify dev")
 		}
 		for range 4 {
-			r.sees(r.diskpark(1, "verify dev"), "left for a start")
+			r.sees(r.diskpark(1, "verify dev"), "reserved for starting the VM")
 		}
 		r.diskpark(0, "start dev --timeout 3m")
 	})
@@ -215,7 +215,7 @@ func TestADiskWithTheScratchDisksNameIsKeptUnlessDiskparkMadeIt(t *testing.T) {
 				parkedVM(r.world, "")
 				scratch := r.Record("dev").Disks[0].ScratchRef().Name
 				take(r, scratch)
-				r.sees(r.diskpark(1, "verify dev"), "not diskpark's to delete")
+				r.sees(r.diskpark(1, "verify dev"), "which diskpark may not delete")
 				r.Pass(3 * time.Hour)
 				wantDisk(r.world, scratch, true)
 			})

@@ -105,10 +105,10 @@ func TestTheFirstJobOfAnInstallationHasAWeekToFire(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow+" diskpark-schedule=own-job")
 		w.Pass(6 * 24 * time.Hour)
-		w.WantStatus("dev", running, "no message has named it yet")
+		w.WantStatus("dev", running, "no Cloud Scheduler job has used that name yet")
 		wantAlerts(w, 0)
 		w.Pass(2 * 24 * time.Hour)
-		wantProblem(w, advice.ScheduleUnknown, "no schedule is known")
+		wantProblem(w, advice.ScheduleUnknown, "diskpark knows of no schedule at all")
 	}, func(o *sandbox.Options) { o.SweepEvery = 24 * time.Hour })
 }
 

@@ -81,7 +81,7 @@ func TestAutoParksAllOfASetOrNone(t *testing.T) {
 				w.Pass(2 * time.Hour)
 				wantDisk(w, "data", !tt.parks)
 				if wantDisk(w, "odd", !tt.parks); !tt.parks {
-					w.WantStatus("dev", stopped, "only together with disk odd", "remove-resource-policies odd")
+					w.WantStatus("dev", stopped, "only be parked together with disk odd", "remove-resource-policies odd")
 				}
 			})
 		})

@@ -13,7 +13,7 @@ func TestAcceptedSnapshotsNeedNoAttentionUntilTheDateAndOutliveIt(t *testing.T) 
 			w.want(1, "accept-snapshots live --until 2d", "nothing to accept")
 			w.Do(w.Cloud.DeleteVM("old"))
 			w.Pass(10 * time.Minute)
-			w.want(3, "status --check", "orphaned snapshots (1)")
+			w.want(3, "status --check", "snapshots that it left behind (1)")
 		}
 		w.env["TZ"] = "UTC"
 		w.addVM("live", parkNow, "pd-ssd", 100)
@@ -23,7 +23,7 @@ func TestAcceptedSnapshotsNeedNoAttentionUntilTheDateAndOutliveIt(t *testing.T) 
 
 		w.want(0, "accept-snapshots team=ml --until 2026-03-03 --quiet", "accepted until 2026-03-03 00:00:00 UTC")
 		w.want(0, "status --check", "1 deleted")
-		w.want(0, "status old", "a month, which is accepted until 2026-03-03")
+		w.want(0, "status old", "a month, and an operator has accepted that until 2026-03-03")
 		w.want(0, "accept-snapshots old --cancel")
 		w.want(3, "status --check")
 		w.want(0, "accept-snapshots old --until 3h")
@@ -32,7 +32,7 @@ func TestAcceptedSnapshotsNeedNoAttentionUntilTheDateAndOutliveIt(t *testing.T) 
 
 		alerts := len(w.Logged("attention"))
 		w.Pass(time.Hour)
-		w.want(3, "status --check", "orphaned snapshots (1)")
+		w.want(3, "status --check", "snapshots that it left behind (1)")
 		if len(w.Logged("attention")) != alerts+1 || len(w.Cloud.Snapshots()) != 1 {
 			t.Errorf("after the date there are %d new alerts and %d snapshots, want one of each", len(w.Logged("attention"))-alerts, len(w.Cloud.Snapshots()))
 		}

@@ -81,7 +81,7 @@ func TestWithNoLedgerABlankDiskDoesNotPassForTheParkedOne(t *testing.T) {
 		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "dev-data", DeviceName: "dev-data"}))
 		w.loseRecord("dev")
 		w.Pass(time.Hour)
-		w.want(1, "start dev", "does not know snapshot "+snapshot)
+		w.want(1, "start dev", "is not in the ledger", "snapshot "+snapshot)
 		w.want(0, "doctor --rebuild-ledger --quiet", "the disk comes back from it")
 		w.want(1, "start dev", "another disk has taken the name")
 		w.want(0, "restore dev --replace --quiet")
@@ -97,7 +97,7 @@ func TestARebuildFindsADeletedVMWhoseNameLivesOnInAnotherZone(t *testing.T) {
 		w.AddVM("europe-west1-c/dev", parkNow)
 		w.Pass(10 * time.Minute)
 		w.loseRecord("dev")
-		w.want(3, "status --check", "orphaned snapshots (1)")
+		w.want(3, "status --check", "snapshots that it left behind (1)")
 		w.want(0, "doctor --rebuild-ledger --quiet", snapshot)
 	})
 }
@@ -112,7 +112,7 @@ func TestAReplacementThatMayNoLongerDeletePutsTheDiskBack(t *testing.T) {
 		w.Inject("compute.disks.delete", -1, simulator.Fault{Refuse: simulator.ErrForbidden})
 		w.want(1, "restore dev --replace --quiet --from "+first)
 		w.Do(w.Cloud.LabelVM("dev", "diskpark-after", "unreadable"))
-		w.want(0, "start dev", "the replacement was cancelled, because a label cannot be read")
+		w.want(0, "start dev", "the replacement was cancelled, because one of the diskpark labels is not valid")
 		w.WantFiles("dev", "dev-data", "first", "later")
 	})
 }

@@ -75,7 +75,7 @@ func TestStartFailsOnceTheOwnerStopsTheVM(t *testing.T) {
 		w.addVM("dev", parkNow, "pd-ssd", 100)
 		w.Park("dev")
 		time.AfterFunc(20*time.Second, func() { w.setPower("dev", false) })
-		w.want(1, "start dev", "ended as void: stop by owner@example.com")
+		w.want(1, "start dev", "ended as void: the operation stop by owner@example.com")
 	})
 }
 
@@ -87,7 +87,7 @@ func TestStartWatchesTheRestartOfAVMThatBootedWithoutItsDisk(t *testing.T) {
 		w.Do(w.Cloud.Start("dev"))
 		w.want(0, "start dev", "dev is running")
 		w.WantFiles("dev", "dev-data", "file")
-		w.want(0, "history dev", "booted without disks: restarting it")
+		w.want(0, "history dev", "booted without disks: diskpark restarts it")
 	})
 }
 
@@ -138,7 +138,7 @@ func TestStartAndReleaseSayWhenTheWorkerCannotRead(t *testing.T) {
 			w.addVM("dev", parkNow, "pd-ssd", 100)
 			w.Park("dev")
 			w.Cloud.Revoke(sandbox.Worker, sandbox.Project, "compute.instances.get")
-			w.want(1, command, "compute.instances.get", "grant the permission")
+			w.want(1, command, "compute.instances.get", "grant that permission")
 			w.want(1, "doctor", "refused for dev")
 			w.Cloud.Grant(sandbox.Worker, sandbox.Project, "compute.instances.get")
 			w.want(0, command)

@@ -66,7 +66,7 @@ func holds() map[string]hold {
 
 	return map[string]hold{
 		"a customer-supplied key": {
-			disk: simulator.Disk{DiskEncryptionKey: simulator.EncryptionKey{RawKey: "a2V5"}}, reason: "customer-supplied key", noSnapshot: true,
+			disk: simulator.Disk{DiskEncryptionKey: simulator.EncryptionKey{RawKey: "a2V5"}}, reason: "customer-supplied encryption key", noSnapshot: true,
 		},
 		"attached to another VM too": {
 			attachment: readOnly, reason: "also attached to VM other", noSnapshot: true,
@@ -90,8 +90,8 @@ func holds() map[string]hold {
 		"a regional disk's IAM policy": {disk: simulator.Disk{ReplicaZones: replicas}, then: role, reason: "IAM policy would be lost"},
 		"a tag":                        {then: tag, reason: "tag bindings would be lost"},
 		"a regional disk's tag":        {disk: simulator.Disk{ReplicaZones: replicas}, then: tag, reason: "tag bindings would be lost"},
-		"too many labels":              {disk: crowded, reason: "do not fit", end: labelDisk("label-0", "")},
-		"too long a description":       {disk: simulator.Disk{Description: strings.Repeat("d", 2000)}, reason: "do not fit"},
+		"too many labels":              {disk: crowded, reason: "too large to store on a snapshot", end: labelDisk("label-0", "")},
+		"too long a description":       {disk: simulator.Disk{Description: strings.Repeat("d", 2000)}, reason: "too large to store on a snapshot"},
 		"another project":              {disk: simulator.Disk{Name: "elsewhere/" + sandbox.Zone + "/data"}, reason: "another project", noSnapshot: true},
 
 		"a managed instance group": {
@@ -117,9 +117,9 @@ func holds() map[string]hold {
 			vm: onVM(terraform), disk: onDisk(terraform + " diskpark=park diskpark-after=7d"), end: labelDisk("diskpark", "handed-over"),
 			reason: "gcloud compute disks add-labels data --project demo --zone europe-west1-b --labels diskpark=handed-over",
 		},
-		"Terraform's VM":   {vm: onVM(terraform), reason: "Terraform made it", end: labelDisk("diskpark", "handed-over")},
-		"Terraform's disk": {disk: onDisk(terraform), reason: "Terraform made it", end: labelDisk("diskpark", "handed-over")},
-		"Pulumi's VM":      {vm: onVM("goog-pulumi-provisioned=true"), reason: "Pulumi made it", end: labelDisk("diskpark", "handed-over")},
+		"Terraform's VM":   {vm: onVM(terraform), reason: "Terraform created the disk", end: labelDisk("diskpark", "handed-over")},
+		"Terraform's disk": {disk: onDisk(terraform), reason: "Terraform created the disk", end: labelDisk("diskpark", "handed-over")},
+		"Pulumi's VM":      {vm: onVM("goog-pulumi-provisioned=true"), reason: "Pulumi created the disk", end: labelDisk("diskpark", "handed-over")},
 
 		"no right to act as the VM":  lacking(account, simulator.ActAs, hold{vm: simulator.VMSpec{ServiceAccount: account}}),
 		"no right to create a disk":  lacking(sandbox.Project, "compute.disks.create", hold{}),

@@ -90,7 +90,7 @@ func TestALesserSettingNeverBarsTheWayToTheData(t *testing.T) {
 				w.Request(request.StartTopic, "dev")
 				w.Pass(2 * time.Minute)
 				w.WantFiles("dev", "data", "file-1")
-				w.WantStatus("dev", plan.Attention, "came back different: "+tt.lost)
+				w.WantStatus("dev", plan.Attention, "was restored with different settings: "+tt.lost)
 				got := disk(w, "data")
 				for setting, kept := range map[string]bool{"Policies": len(got.ResourcePolicies) > 0, "StoragePool": got.StoragePool != "", "Labels": len(got.Labels) > 0} {
 					if kept == (setting == tt.lost) {
@@ -136,7 +136,7 @@ func TestADiskThatComesBackDifferentIsReportedUntilItsNextSnapshot(t *testing.T)
 		w.Request(request.StartTopic, "dev")
 		w.Until("the VM runs", func() bool { return w.Power("dev") == "RUNNING" })
 		w.Settle("dev", plan.Attention)
-		w.WantStatus("dev", plan.Attention, "came back different", `Type is "pd-standard", was "pd-ssd"`, `SizeGB is "200", was "100"`)
+		w.WantStatus("dev", plan.Attention, "was restored with different settings", `Type is "pd-standard", was "pd-ssd"`, `SizeGB is "200", was "100"`)
 		w.WantFiles("dev", "data", "file-1")
 
 		w.Park("dev")

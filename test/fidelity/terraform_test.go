@@ -195,7 +195,7 @@ func TestWithoutTheRecipeTerraformDoesTheDamageThatTheManualWarnsOf(t *testing.T
 
 	w.Do(w.Cloud.Stop("dev-1"))
 	w.await(stopped)
-	w.WantStatus("dev-1", stopped, "snapshotted but kept", "Terraform made it")
+	w.WantStatus("dev-1", stopped, "snapshotted but kept", "Terraform created the disk")
 
 	w.Do(w.Cloud.LabelDisk("dev-1-data", "diskpark", "handed-over"))
 	w.await(plan.Parked)

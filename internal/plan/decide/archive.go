@@ -19,7 +19,7 @@ func snapshotAsArchive(s scene, d *track.Disk) (Step, bool) {
 	if !lacksArchive(s, d) {
 		return Step{}, false
 	}
-	step := snapshotStep(s, "diskpark-storage asks for an archive, and its latest snapshot is not one")
+	step := snapshotStep(s, "the label diskpark-storage asks for an archive snapshot, but the latest snapshot is a standard one")
 	step.Refresh = true
 	return step, true
 }
@@ -32,13 +32,13 @@ func whyRestoreAsArchive(s scene, d *track.Disk) string {
 	if s.Facts.Control(); track.WhyFrozen(d) != "" || whyUnpaid(s, d) != "" {
 		return ""
 	}
-	return "diskpark-storage asks for an archive, which takes a new snapshot"
+	return "the label diskpark-storage asks for an archive snapshot, which can only be taken from the disk itself"
 }
 
 // archiveWarning is a clause for a parked disk whose only copy could not be recovered if someone deleted it.
 func archiveWarning(d *track.Disk) string {
 	if latest := d.ReadyLatest(); latest != nil && latest.Archive {
-		return ", an archive, which the recycle bin would not hold if someone deleted it"
+		return ", which is an archive snapshot and could not be recovered from the recycle bin if someone deleted it"
 	}
 	return ""
 }

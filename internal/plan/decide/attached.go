@@ -20,11 +20,11 @@ func leaveAlone(s scene, d *track.Disk) (Step, bool) {
 	case !d.Given():
 		return Step{State: DiskSkipped, Reason: track.WhyLabelsKeep(d)}, true
 	case s.goal.Aim == Park && sharedReadOnly(s, d):
-		return Step{State: DiskHeld, Reason: "this VM only reads it, so it is kept with no snapshot: " + track.WhyIrreplaceable(d)}, true
+		return Step{State: DiskHeld, Reason: "this VM only reads it, so diskpark keeps it and takes no snapshot: " + track.WhyIrreplaceable(d)}, true
 	case s.goal.Aim == Park:
 		return Step{}, false
 	case s.Is(resource.Stopped) && mustFinish(d, resource.Detach) && d.UpToDate() && track.WhyKeepNow(d) == "":
-		return Step{State: DiskDetaching, Verb: resource.Detach, Reason: "an earlier worker may yet detach it, which must not happen once the VM runs"}, true
+		return Step{State: DiskDetaching, Verb: resource.Detach, Reason: "an earlier request to detach it may still arrive, so diskpark finishes that detach before the VM runs"}, true
 	}
 	step := Step{State: DiskAttached}
 	if why := track.WhyKeep(d); why != "" && track.WhyLabelsKeep(d) == "" {
@@ -51,7 +51,7 @@ func takeSnapshot(s scene, d *track.Disk) (Step, bool) {
 	if d.Live.CustomerKey || d.Live.Status != resource.Ready {
 		return Step{State: DiskHeld, Reason: "it cannot be snapshotted: " + track.WhyIrreplaceable(d)}, true
 	}
-	return snapshotStep(s, "no snapshot holds it as it is now"), true
+	return snapshotStep(s, "it has no up-to-date snapshot"), true
 }
 
 func snapshotStep(s scene, reason string) Step {
@@ -102,7 +102,7 @@ func refreshSnapshot(s scene, d *track.Disk) (Step, bool) {
 		step.Reason += "; it is snapshotted again first if Compute Engine no longer lists the VM's stop"
 		return step, true
 	}
-	step := snapshotStep(s, "Compute Engine no longer lists the operations that show the VM has not run since its snapshot")
+	step := snapshotStep(s, "it needs a new snapshot, because Compute Engine no longer lists the operations that prove that the VM has not run since the last one")
 	step.Refresh = true
 	return step, true
 }

@@ -25,7 +25,7 @@ func brakeFirstPark(s scene, d *track.Disk) (Step, bool) {
 	}
 	return Step{
 		State: DiskWaiting, Until: next, Braked: true, AsksBrake: !control.Alerted(s.Now),
-		Reason: fmt.Sprintf("it is snapshotted, and waits at the brake, which allows %d first parks an hour; the next can be at %s", s.FirstParksPerHour, resource.When(next)),
+		Reason: fmt.Sprintf("it is snapshotted, and has to wait because only %d VMs may be parked for the first time in an hour (the brake); the next VM can be parked at %s", s.FirstParksPerHour, resource.When(next)),
 	}, true
 }
 

@@ -140,7 +140,7 @@ func RuleNames() []string {
 func backOff(now time.Time, c *track.Calls, step Step) Step {
 	if failure := c.Obstacle(step.Verb); failure != nil && now.Before(failure.RetryAt) && !step.Deferred {
 		step.Deferred, step.Until = true, failure.RetryAt
-		step.Reason = fmt.Sprintf("%s failed (%s); the next try is at %s", failure.Verb, failure.Message, resource.When(failure.RetryAt))
+		step.Reason = fmt.Sprintf("the %s failed (%s); diskpark tries again at %s", failure.Verb, failure.Message, resource.When(failure.RetryAt))
 	}
 	step.Failure = c.Failing(step.Verb)
 	return step

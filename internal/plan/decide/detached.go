@@ -22,7 +22,7 @@ func deleteDetached(s scene, d *track.Disk) (Step, bool) {
 	if snapshot == nil || snapshot.SourceDiskID != d.ID || track.WhyKeepNow(d) != "" {
 		return Step{}, false
 	}
-	return Step{State: DiskDeleting, Verb: resource.Delete, Reason: "snapshot " + snapshot.Name + " is READY and holds its last write"}, true
+	return Step{State: DiskDeleting, Verb: resource.Delete, Reason: "snapshot " + snapshot.Name + " is READY and contains everything that was written to the disk"}, true
 }
 
 // discardUnused deletes a restored disk that the VM will not take, so that it is not billed while it lies unattached.
@@ -49,11 +49,11 @@ func putBack(s scene, d *track.Disk) (Step, bool) {
 	// Google does not say whether a VM with no boot disk takes a data disk. Where it
 	// does, the boot disk stays last, and keeps the VM from starting too soon.
 	if !d.IsBoot() && d.Failing(resource.Attach) != nil && s.AnyOwned(func(o *track.Disk) bool { return o.IsBoot() && o.IsOffVM() }) {
-		return Step{State: DiskAttaching, Reason: "the VM refused it while it had no boot disk, so the boot disk goes first"}, true
+		return Step{State: DiskAttaching, Reason: "the VM did not accept this disk without a boot disk, so the boot disk is attached first"}, true
 	}
-	step := Step{State: DiskAttaching, Verb: resource.Attach, Reason: "it is detached, and is not to be deleted"}
+	step := Step{State: DiskAttaching, Verb: resource.Attach, Reason: "it is detached, but will not be deleted, so it goes back on the VM"}
 	if missing := missingFromSet(s, d); missing != nil {
-		step.Deferred, step.Reason = true, "it waits for disk "+missing.Ref.Name+", so that the running VM gets its disks together"
+		step.Deferred, step.Reason = true, "it waits for disk "+missing.Ref.Name+", so that the running VM gets all its disks at the same time"
 	} else if s.goal.Aim == Restore {
 		step.Reason = s.goal.Reason
 	}

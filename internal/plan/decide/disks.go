@@ -74,7 +74,7 @@ var stateDuring = map[resource.Verb]DiskState{
 func awaitCall(_ scene, d *track.Disk) (Step, bool) {
 	for _, c := range d.Running {
 		if state, moves := stateDuring[c.Verb]; moves {
-			return Step{State: state, Verb: c.Verb, Deferred: true, Reason: "the " + string(c.Verb) + " is under way"}, true
+			return Step{State: state, Verb: c.Verb, Deferred: true, Reason: "the " + string(c.Verb) + " is in progress"}, true
 		}
 	}
 	return Step{}, false
@@ -84,11 +84,11 @@ func keepOrphan(s scene, d *track.Disk) (Step, bool) {
 	step := Step{State: DiskOrphaned, Reason: "its VM was deleted; its snapshots are kept"}
 	switch {
 	case !d.Sought.IsZero():
-		step.Reason, step.Until = "its only copy was deleted, and may yet be listed in the recycle bin", track.SoughtUntil(d)
+		step.Reason, step.Until = "the snapshot that was its only copy has been deleted, and may still appear in the recycle bin", track.SoughtUntil(d)
 	case d.IsOffVM():
 		step.Reason = "its VM was deleted; the detached disk and its snapshots are kept"
 	case d.VMID == s.Record.VMID:
-		step.Reason = "it is no longer this VM's; its snapshots are kept"
+		step.Reason = "it no longer belongs to this VM; its snapshots are kept"
 	}
 	return step, true
 }
@@ -106,5 +106,5 @@ func blocked(state DiskState, code advice.Code, reason string, next advice.Step)
 // awaitRebuild applies while the ledger lacks a snapshot that may be newer than those that it has (P2).
 func awaitRebuild(s scene, state DiskState) (Step, bool) {
 	problem := s.LedgerProblem()
-	return Step{State: state, Reason: "it stays as it is while the ledger is out of date", Problem: problem}, problem.Exists()
+	return Step{State: state, Reason: "diskpark does not touch it while the ledger is out of date", Problem: problem}, problem.Exists()
 }

@@ -30,7 +30,7 @@ var goalRules = []struct {
 	goal    Goal
 }{
 	{"vmGone", func(s *track.State) bool { return s.VM == nil }, Goal{Stay, "the VM no longer exists"}},
-	{"vmSuspended", is(resource.Suspended), Goal{Stay, "the VM is suspended, and its memory holds writes"}},
+	{"vmSuspended", is(resource.Suspended), Goal{Stay, "the VM is suspended, and its memory may hold data that is not yet on the disks"}},
 	{"vmUnavailable", is(resource.Unavailable), Goal{Stay, "the VM is under repair or waiting for capacity"}},
 	{"stopRequested", requested(resource.Stop), Goal{Stay, "a stop was requested"}},
 	{"startRequested", requested(resource.Start), Goal{Restore, "a start was requested"}},
@@ -39,7 +39,7 @@ var goalRules = []struct {
 	{"labelRemoved", func(s *track.State) bool { return !s.Policy.Enrolled() }, Goal{Restore, "the VM has no diskpark label"}},
 	{"disksKept", func(s *track.State) bool { return !s.Record.Keep.At.IsZero() }, Goal{Restore, "the disks are kept for the next start"}},
 	{"startScheduled", func(s *track.State) bool { return !s.Record.AheadOf.IsZero() }, Goal{Restore, "its schedule is about to start the VM"}},
-	{"vmCrashed", func(s *track.State) bool { return !s.Record.Crash.At.IsZero() }, Goal{Stay, "the platform will restart the VM; stop it yourself to park it"}},
+	{"vmCrashed", func(s *track.State) bool { return !s.Record.Crash.At.IsZero() }, Goal{Stay, "Compute Engine will restart the VM; to park it, stop it yourself"}},
 	{"vmStopped", is(resource.Stopped), Goal{Park, "the VM is stopped"}},
 }
 

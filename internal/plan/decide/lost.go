@@ -10,7 +10,7 @@ import (
 
 // recoverSnapshot takes a deleted only copy out of the recycle bin, unasked (P4).
 func recoverSnapshot(s scene, d *track.Disk) (Step, bool) {
-	step := Step{State: DiskParked, Verb: resource.Recover, Reason: "snapshot " + d.Latest.Snapshot + " was deleted, and is recovered from the recycle bin"}
+	step := Step{State: DiskParked, Verb: resource.Recover, Reason: "snapshot " + d.Latest.Snapshot + " was deleted, so diskpark is recovering it from the recycle bin"}
 	if d.In(track.Orphaned) {
 		step.State = DiskOrphaned
 	}
@@ -37,7 +37,7 @@ func reportLostSnapshot(_ scene, d *track.Disk) (Step, bool) {
 		return Step{}, false // The disk itself is back, or on its way.
 	}
 	if recorded := d.Snapshot(d.Latest.Snapshot); recorded != nil && recorded.ToDelete {
-		return Step{State: DiskOrphaned, Reason: "an operator is deleting its only copy"}, true
+		return Step{State: DiskOrphaned, Reason: "an operator has asked to delete the snapshot that is its only copy"}, true
 	}
 	problem := snapshotGone(d)
 	return Step{State: DiskLost, Reason: problem.Reason, Problem: problem}, d.ReadyLatest() == nil
@@ -46,7 +46,7 @@ func reportLostSnapshot(_ scene, d *track.Disk) (Step, bool) {
 func snapshotGone(d *track.Disk) advice.Problem {
 	reason := fmt.Sprintf("the latest snapshot of parked disk %s, %s, is gone", d.Ref.Name, d.Latest.Snapshot)
 	if d.NameTaken() {
-		reason += ", and with it the data: the disk that has that name now is another one"
+		reason += ", and the data is gone with it, because the disk that now has that name is a different disk"
 	}
 	if failure := d.Failing(resource.Recover); failure != nil {
 		reason += "; it could not be recovered: " + failure.Message
@@ -61,7 +61,7 @@ func awaitList(s scene, d *track.Disk) (Step, bool) {
 	if d.OffVM.Written || whyRestore(s, d) != "" {
 		s.Facts.Listed()
 		if until := track.ListInDoubtUntil(d); s.Now.Before(until) && len(s.Record.Unrecorded) == 0 {
-			return Step{State: DiskParked, Reason: "the ledger does not know of a recent detach, so a newer snapshot may yet be listed", Until: until}, true
+			return Step{State: DiskParked, Reason: "the disk was detached recently and the ledger has no record of that, so diskpark waits to see whether a newer snapshot appears", Until: until}, true
 		}
 	}
 	return awaitRebuild(s, DiskParked)

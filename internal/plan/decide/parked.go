@@ -15,7 +15,7 @@ func reportNameTaken(s scene, d *track.Disk) (Step, bool) {
 		return Step{}, false
 	}
 	if s.AnyOwned(func(o *track.Disk) bool { return o.IsBeingReplaced() && o.ID == d.Live.ID }) {
-		return Step{State: DiskParked, Reason: "it waits for the disk that has its name to be replaced"}, true
+		return Step{State: DiskParked, Reason: "it waits until the other disk with the same name has been replaced"}, true
 	}
 	taken := fmt.Sprintf("has taken the name of parked disk %s, whose snapshot %s is kept", d.Ref.Name, d.Latest.Snapshot)
 	// Google does not promise to list a stopped VM among a disk's users.
@@ -41,9 +41,9 @@ func reportDeviceTaken(s scene, d *track.Disk) (Step, bool) {
 func awaitRestore(s scene, d *track.Disk) (Step, bool) {
 	if d.Live != nil && d.Live.Status == resource.Ready {
 		until := d.Live.Created.Add(track.ByHandTime)
-		return Step{State: DiskWaiting, Until: until, Reason: "someone has restored it by hand, and it is left to them until " + resource.When(until)}, true
+		return Step{State: DiskWaiting, Until: until, Reason: "someone has restored it by hand, so diskpark leaves it alone until " + resource.When(until)}, true
 	}
-	step := Step{State: DiskRestoring, Reason: "it is being made from its snapshot", Verb: resource.Restore, Deferred: true, Until: s.Now.Add(PollEvery)}
+	step := Step{State: DiskRestoring, Reason: "it is being restored from its snapshot", Verb: resource.Restore, Deferred: true, Until: s.Now.Add(PollEvery)}
 	return step, d.Live != nil && d.Live.Status != resource.Failed
 }
 
@@ -53,10 +53,10 @@ func removeFailedRestore(_ scene, d *track.Disk) (Step, bool) {
 		return Step{}, false
 	}
 	if track.WhyFrozen(d) != "" || !d.Live.LastAttach.IsZero() {
-		return blocked(DiskConflict, advice.FailedDiskKept, "the restored disk "+d.Ref.Name+" is FAILED, and diskpark may not delete it",
+		return blocked(DiskConflict, advice.FailedDiskKept, "the restored disk "+d.Ref.Name+" has the status FAILED, and diskpark is not allowed to delete it",
 			d.Advise(advice.DeleteDisk)), true
 	}
-	return Step{State: DiskRestoring, Verb: resource.Delete, Reason: "the restored disk is FAILED, and is removed so as to try again"}, true
+	return Step{State: DiskRestoring, Verb: resource.Delete, Reason: "the restored disk has the status FAILED, so diskpark deletes it and tries again"}, true
 }
 
 func whyRestore(s scene, d *track.Disk) string {
@@ -66,11 +66,11 @@ func whyRestore(s scene, d *track.Disk) string {
 	case s.goal.Aim == Restore:
 		return s.goal.Reason
 	case mustFinish(d, resource.Restore):
-		return "an earlier worker may already have asked for it"
+		return "an earlier attempt to restore it may already have begun"
 	case s.goal.Aim != Park:
 		return ""
 	case awaitedBoot(s, d):
-		return "the VM takes no data disk without its boot disk"
+		return "the VM does not accept a data disk until it has its boot disk"
 	}
 	return cmp.Or(track.WhyLabelsKeep(d), whyRestoreAsArchive(s, d))
 }
@@ -85,5 +85,5 @@ func stayParked(s scene, d *track.Disk) (Step, bool) {
 }
 
 func restore(s scene, d *track.Disk) (Step, bool) {
-	return Step{State: DiskRestoring, Verb: resource.Restore, Reason: whyRestore(s, d) + ", so it is made again from snapshot " + d.Latest.Snapshot}, true
+	return Step{State: DiskRestoring, Verb: resource.Restore, Reason: whyRestore(s, d) + ", so the disk is restored from snapshot " + d.Latest.Snapshot}, true
 }

@@ -41,14 +41,14 @@ var pruneRules = []struct {
 }{
 	{"keepWhileFrozen", func(c candidate) bool { return c.disk.Owned() && !c.disk.Seen || track.WhyFrozen(c.disk) != "" }, ""},
 	{"awaitPrune", func(c candidate) bool { return c.disk.RunsFor(resource.Prune, c.Name) }, ""},
-	{"pruneMarked", func(c candidate) bool { return c.ToDelete }, "failed, or an operator named it"},
+	{"pruneMarked", func(c candidate) bool { return c.ToDelete }, "has failed, or an operator has asked to delete it"},
 	{"keepSpared", func(c candidate) bool { return c.Spared }, ""},
 	{"keepOrphaned", func(c candidate) bool { return !c.disk.Owned() || !c.disk.Given() }, ""},
 	{"keepUntilAtRest", func(c candidate) bool { return !atRest(c) }, ""},
-	{"pruneOnceInUse", func(c candidate) bool { return c.state.Policy.KeepNone && inUse(c) }, "is not to be kept, now that the VM runs with the disk"},
+	{"pruneOnceInUse", func(c candidate) bool { return c.state.Policy.KeepNone && inUse(c) }, "is no longer needed, because the VM runs with the disk and has the label diskpark-keep=0"},
 	{"keepLatest", func(c candidate) bool { return c.Name == c.disk.Latest.Snapshot }, ""},
 	{"keepRecent", func(c candidate) bool { return c.ahead < keepCount(c) }, ""},
-	{"pruneSuperseded", func(c candidate) bool { return c.disk.ReadyLatest() != nil }, "is superseded by newer ones"},
+	{"pruneSuperseded", func(c candidate) bool { return c.disk.ReadyLatest() != nil }, "is no longer needed, because there are newer ones"},
 }
 
 // choosePrunes returns the disk's snapshots to delete now, oldest first.

@@ -21,7 +21,7 @@ func choosePurges(s scene, d *track.Disk) (purges []Prune) {
 			continue
 		}
 		purge := Prune{Snapshot: record.Snapshot{Name: binned.Name, ID: binned.ID}}
-		purge.Step = backOff(s.Now, &d.Calls, Step{Verb: resource.Purge, Reason: "snapshot " + binned.Name + " was pruned, and the recycle bin is billed"})
+		purge.Step = backOff(s.Now, &d.Calls, Step{Verb: resource.Purge, Reason: "snapshot " + binned.Name + " has been deleted, but is still billed while it is in the recycle bin"})
 		if purge.Sends() && !s.Facts.Preview() {
 			if purge.BinEntry = s.Facts.Bin(binned.Name).Entry(binned.ID); purge.BinEntry == "" {
 				purge.Deferred, purge.Until = true, track.ListedBy(binned)

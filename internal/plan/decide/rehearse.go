@@ -40,14 +40,14 @@ func chooseRehearsals(s scene, applied func(string)) []Step {
 
 func awaitScratch(s scene, d *track.Disk) (Step, bool) {
 	if scratch := d.Scratch(); scratch != nil && scratch.Status == resource.Changing {
-		return Step{Reason: "its scratch disk is not ready", Until: s.Now.Add(PollEvery)}, true
+		return Step{Reason: "the temporary disk of its test restore is not ready yet", Until: s.Now.Add(PollEvery)}, true
 	}
 	return Step{}, d.Runs(resource.Rehearse, resource.Discard)
 }
 
 // discardScratch applies even during a pause: the scratch disk holds no data, and would only be billed.
 func discardScratch(_ scene, d *track.Disk) (Step, bool) {
-	return Step{Verb: resource.Discard, Reason: "scratch disk " + d.ScratchRef().Name + " has served its rehearsal"}, d.Scratch() != nil
+	return Step{Verb: resource.Discard, Reason: "the test restore is over, so its temporary disk " + d.ScratchRef().Name + " is no longer needed"}, d.Scratch() != nil
 }
 
 // giveWay begins no rehearsal while a disk is wanted or in trouble, or while nothing may be deleted.
@@ -62,7 +62,7 @@ func giveWay(s scene, d *track.Disk) (Step, bool) {
 
 func rehearse(s scene, d *track.Disk) (Step, bool) {
 	if next := d.Rehearsal.NextTry(); s.Now.Before(next) && d.Unsent(resource.Rehearse, d.Latest.Snapshot) == nil {
-		return Step{Reason: "its rehearsal waits, so that the snapshot's other restores this hour are left for a start", Until: next}, true
+		return Step{Reason: "its test restore has to wait, because a snapshot can be restored only six times an hour, and the rest are reserved for starting the VM", Until: next}, true
 	}
-	return Step{Verb: resource.Rehearse, Reason: "a scratch disk is made from snapshot " + d.Latest.Snapshot + ", to show that it can be restored"}, true
+	return Step{Verb: resource.Rehearse, Reason: "this is a test restore, which creates a temporary disk from snapshot " + d.Latest.Snapshot}, true
 }

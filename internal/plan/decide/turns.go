@@ -7,7 +7,7 @@ import (
 	"github.com/diskpark/diskpark/internal/resource"
 )
 
-const otherChange = "another change to the VM to end"
+const otherChange = "another operation on the VM to finish"
 
 // takeTurns lets one call at a time change the VM, and none while anything else
 // does: Compute Engine queues them in no promised order, and a queue would widen
@@ -47,7 +47,7 @@ func takeTurns(s scene, power Step) (Step, []Step) {
 	for _, d := range slices.Backward(order) {
 		switch step := &steps[d.Index]; {
 		case step.Verb == resource.Detach && d.IsBoot() && s.anyStep(func(o Step) bool { return o.State == DiskAttaching }):
-			take(step, "the data disks, which a VM with no boot disk might refuse")
+			take(step, "the data disks to be attached, because a VM without a boot disk might not accept them")
 		case step.Verb == resource.Detach:
 			take(step, waitsFor)
 		case step.Verb == resource.TakeSnapshot && !step.Deferred && s.Facts.Operations().MayRunSoon():

@@ -47,10 +47,10 @@ func whyUnpaid(s scene, d *track.Disk) string {
 
 // waitOutDelay spares a VM that starts again soon the delay and the cost of a restore.
 func waitOutDelay(s scene, d *track.Disk) (Step, bool) {
-	at, why := due(s, d), "as diskpark-after asks"+costOfAsking(s, d)
+	at, why := due(s, d), "as the label diskpark-after says"+costOfAsking(s, d)
 	switch {
 	case s.Policy.Auto && !at.IsZero() && s.bill().wait > price.MinWait:
-		why = "when it will have cost as much as parking it does"
+		why = "when keeping the disk will have cost as much as parking it"
 	case s.Policy.Auto:
 		why = "an hour after its snapshot"
 	}

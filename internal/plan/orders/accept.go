@@ -15,7 +15,7 @@ import (
 func AcceptOrphans(in track.Input, until time.Time, by string) (*record.Record, error) {
 	s := track.AsRecorded(in)
 	if !slices.ContainsFunc(s.Record.Disks, s.Record.HasOrphans) {
-		return nil, fmt.Errorf("there is nothing to accept: no deleted VM named %s has left a snapshot", s.Record.VM.Name)
+		return nil, fmt.Errorf("there is nothing to accept, because no deleted VM named %s has left any snapshots behind", s.Record.VM.Name)
 	}
 	for _, d := range s.Record.Disks {
 		if s.Record.HasOrphans(d) {

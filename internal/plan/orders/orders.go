@@ -35,10 +35,10 @@ func DeleteSnapshots(in track.Input, names []string, by string) (*record.Record,
 			return nil, err
 		}
 		if d.Recover || d.IsBeingReplaced() || d.Intends(resource.Delete) || d.Intends(resource.Restore) && s.Record.Lease.Held(s.Now) {
-			return nil, fmt.Errorf("disk %s is being parked or restored; try again when that has ended", d.Ref.Name)
+			return nil, fmt.Errorf("disk %s is being parked or restored; try again when that has finished", d.Ref.Name)
 		}
 		if d.See(); track.WhyFrozen(d) != "" {
-			return nil, fmt.Errorf("no snapshot of disk %s is deleted while %s", d.Ref.Name, track.WhyFrozen(d))
+			return nil, fmt.Errorf("the snapshots of disk %s cannot be deleted at the moment, because %s", d.Ref.Name, track.WhyFrozen(d))
 		}
 		d.Snapshot(name).ToDelete = true
 		d.ClearFailure(resource.Prune)

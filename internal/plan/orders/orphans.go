@@ -34,7 +34,7 @@ func recoverOrphans(s *track.State) error {
 		}
 		if d.ReadyLatest() == nil {
 			// Never an older one unasked (P2).
-			return fmt.Errorf("the latest snapshot of disk %s is gone or never finished; name another with --from", d.Ref.Name)
+			return fmt.Errorf("the latest snapshot of disk %s is gone or was never finished; choose another snapshot with --from", d.Ref.Name)
 		}
 		if d.OffVM.Written || track.CarriedOn(d) {
 			return track.Outdated(d)
@@ -64,6 +64,6 @@ func orphanNameTaken(s *track.State) error {
 func movedProblem(d *track.Disk, newer record.Manifest, snapshot string) error {
 	step := d.Advise(advice.CopyDisk)
 	step.Snapshot = snapshot
-	reason := "nothing was restored: disk " + d.Ref.Name + " has moved to VM " + newer.VM.Name + ", which needs its name and has the newer snapshot " + newer.Snapshot
+	reason := "nothing was restored, because disk " + d.Ref.Name + " has moved to VM " + newer.VM.Name + "; that VM needs the disk's name, and has the newer snapshot " + newer.Snapshot
 	return advice.Problem{Code: advice.NameTaken, Reason: reason, Next: step}
 }

@@ -31,7 +31,7 @@ func Park(in track.Input, by string) (*record.Record, error) {
 	case s.Record.Request.Wants(resource.Start):
 		return nil, fmt.Errorf("VM %s has been asked to start, and %w", name, ErrRunning)
 	case !s.Record.Crash.At.IsZero():
-		return nil, fmt.Errorf("the platform will restart VM %s, and %w", name, ErrRunning)
+		return nil, fmt.Errorf("Compute Engine will restart VM %s, and %w", name, ErrRunning)
 	}
 	if err := cmp.Or(refuseWhileHalted(s, "parked"), refuseIfAllKept(track.AsRecorded(in))); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func refuseWhileHalted(s *track.State, done string) error {
 	if why == "" {
 		return nil
 	}
-	problem := advice.Problem{Reason: "nothing is " + done + " while " + why, Next: advice.Step{Action: advice.RunDoctor}}
+	problem := advice.Problem{Reason: "nothing can be " + done + " at the moment, because " + why, Next: advice.Step{Action: advice.RunDoctor}}
 	if s.Delete && s.Facts.Control().Paused() {
 		problem.Next.Action = advice.Unpause
 	}
@@ -78,5 +78,5 @@ func refuseIfAllKept(s *track.State) error {
 		}
 		reasons = append(reasons, "disk "+d.Ref.Name+" is kept: "+track.WhyKeep(d))
 	}
-	return fmt.Errorf("VM %s has no disk to park: %s", s.Record.VM.Name, cmp.Or(strings.Join(reasons, "; "), "only diskpark=park-all parks a boot disk"))
+	return fmt.Errorf("VM %s has no disk to park: %s", s.Record.VM.Name, cmp.Or(strings.Join(reasons, "; "), "a boot disk is parked only if the VM has the label diskpark=park-all"))
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNeedsReplace means that the order would replace a disk that exists.
-var ErrNeedsReplace = errors.New("add --replace to snapshot that disk, keep the snapshot, and replace the disk")
+var ErrNeedsReplace = errors.New("add --replace to have diskpark take a snapshot of that disk, keep the snapshot, and then replace the disk")
 
 // makeWay has another disk that holds an absent one's name snapshotted and deleted.
 func makeWay(s *track.State, d *track.Disk, replace bool) error {
@@ -19,12 +19,12 @@ func makeWay(s *track.State, d *track.Disk, replace bool) error {
 		return nil
 	}
 	if replace && d.ReadyLatest() == nil {
-		return fmt.Errorf("the latest snapshot of disk %s is gone, so nothing would take the place of the disk that has its name; name another with --from", d.Ref.Name)
+		return fmt.Errorf("the latest snapshot of disk %s is gone, so there is nothing to replace the existing disk with; choose another snapshot with --from", d.Ref.Name)
 	}
 	if !d.Owned() {
 		return advice.Problem{
 			Code: advice.NameTaken, Next: d.Advise(advice.CopyDisk),
-			Reason: "another disk is named " + d.Ref.Name + ", and diskpark replaces only one that it has snapshotted for this VM",
+			Reason: "another disk is named " + d.Ref.Name + ", and diskpark can replace only a disk that it has snapshotted for this VM",
 		}
 	}
 	other := s.Own(d.Live, d.Order)
@@ -39,11 +39,11 @@ func orderReplacement(s *track.State, d *track.Disk, then string, replace bool) 
 	d.Replace = record.Replacement{At: s.Now, Then: then}
 	switch why := track.WhyKeepDespiteOrder(d); {
 	case !replace:
-		return fmt.Errorf("a disk named %s exists: %w", d.Ref.Name, ErrNeedsReplace)
+		return fmt.Errorf("a disk named %s already exists: %w", d.Ref.Name, ErrNeedsReplace)
 	case !s.Is(resource.Stopped):
 		return fmt.Errorf("disk %s can be replaced only while the VM is stopped", d.Ref.Name)
 	case !s.Record.Crash.At.IsZero():
-		return fmt.Errorf("disk %s cannot be replaced until you stop the VM, which the platform would otherwise restart", d.Ref.Name)
+		return fmt.Errorf("disk %s cannot be replaced, because Compute Engine is about to restart the VM; stop the VM yourself first", d.Ref.Name)
 	case why != "":
 		return fmt.Errorf("disk %s cannot be replaced: %s", d.Ref.Name, why)
 	}

@@ -39,7 +39,7 @@ func Restore(in track.Input, order RestoreOrder) (*record.Record, error) {
 			return nil, err
 		}
 		if slices.Contains(chosen, d) {
-			return nil, fmt.Errorf("two snapshots of disk %s were named; choose one", d.Ref.Name)
+			return nil, fmt.Errorf("you named two snapshots of disk %s; choose one", d.Ref.Name)
 		}
 		chosen = append(chosen, d)
 	}
@@ -78,10 +78,10 @@ func goBack(s *track.State, name string, replace bool) (*track.Disk, error) {
 	}
 	live, _ := s.Facts.Snapshot(name)
 	if recorded := d.Snapshot(name); recorded.ToDelete || live == nil || live.ID != recorded.ID || live.Status != resource.Ready || d.Intends(resource.Prune) {
-		return nil, fmt.Errorf("snapshot %s is gone, failed, or may be being deleted", name)
+		return nil, fmt.Errorf("snapshot %s cannot be used, because it is gone, has failed, or may be about to be deleted", name)
 	}
 	if d.Intends(resource.Restore) && s.Record.Lease.Held(s.Now) {
-		return nil, fmt.Errorf("disk %s is being restored; try again when that has ended", d.Ref.Name)
+		return nil, fmt.Errorf("disk %s is being restored; try again when that has finished", d.Ref.Name)
 	}
 	if !d.Owned() {
 		// What was replaced can take its place back, if the VM still has a disk of that name.
@@ -120,7 +120,7 @@ func changeTypes(s *track.State, types map[string]string) (err error) {
 			return fmt.Errorf("disk %s: %w", d.Ref.Name, err)
 		}
 		if d.Retyped() && track.WhyKeep(d) != "" {
-			return fmt.Errorf("disk %s cannot be made again: %s", d.Ref.Name, track.WhyKeep(d))
+			return fmt.Errorf("disk %s cannot be created again: %s", d.Ref.Name, track.WhyKeep(d))
 		}
 		changed[""], changed[d.Ref.Name] = true, true
 	}
@@ -140,9 +140,9 @@ func changeNames(s *track.State, names map[string]string) error {
 		case d == nil:
 			return fmt.Errorf("only a parked disk can come back under another name, and VM %s has none named %.80q", s.Record.VM.Name, old)
 		case d.Intends(resource.Restore):
-			return fmt.Errorf("disk %s is being restored; try again when that has ended", old)
+			return fmt.Errorf("disk %s is being restored; try again when that has finished", old)
 		case s.AnyOwned(func(o *track.Disk) bool { return o.Ref.Name == names[old] }):
-			return fmt.Errorf("VM %s has a disk named %s already; choose another name", s.Record.VM.Name, names[old])
+			return fmt.Errorf("VM %s already has a disk named %s; choose another name", s.Record.VM.Name, names[old])
 		}
 		if d.See(); track.CarriedOn(d) {
 			return track.NameClash(d, advice.NameShared, "nothing was restored: another VM has had a disk named "+old)

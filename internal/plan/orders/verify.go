@@ -18,7 +18,7 @@ func Verify(in track.Input, by string) (*record.Record, error) {
 			continue
 		}
 		if next := d.Rehearsal.NextTry(); s.Now.Before(next) && !d.Rehearsal.Ordered {
-			return nil, fmt.Errorf("disk %s has had %d rehearsals within the hour, and its snapshot's other restores are left for a start; try again at %s",
+			return nil, fmt.Errorf("disk %s has had %d test restores in the last hour, and the other restores that Compute Engine allows are reserved for starting the VM; try again at %s",
 				d.Ref.Name, record.MaxRehearsalsPerHour, resource.When(next))
 		}
 		d.Rehearsal.Ordered, ordered = true, true

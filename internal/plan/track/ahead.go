@@ -58,7 +58,7 @@ func restoreAhead(s *State) {
 	if was := r.AheadOf; !was.IsZero() && (!was.Equal(awaitedStart(s)) || s.ParkOrdered()) {
 		r.AheadOf = time.Time{}
 		if s.Is(resource.Stopped) && !s.Now.Before(was.Add(StartGrace)) && resource.Later(s.VM.LastStart, r.Request.At, r.Turn.At).Before(was) {
-			s.Note(record.Event{Kind: record.Scheduled, By: "diskpark", Detail: "the start that was due at " + resource.When(was) + " did not come"})
+			s.Note(record.Event{Kind: record.Scheduled, By: "diskpark", Detail: "the start that was due at " + resource.When(was) + " did not happen"})
 		}
 	}
 	if !r.AheadOf.IsZero() || !s.AnyOffVM() || r.Request.Open() || WhyMoved(s) != "" {

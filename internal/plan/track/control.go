@@ -11,9 +11,9 @@ import (
 func WhyHalted(s *State) string {
 	switch control := s.Facts.ControlIfAsked(); {
 	case !s.Delete:
-		return "DISKPARK_DELETE is false"
+		return "deleting is turned off (delete_disks, or DISKPARK_DELETE, is false)"
 	case control.Err != nil:
-		return "the ledger cannot say whether diskpark is paused"
+		return "diskpark cannot read from the ledger whether it is paused"
 	case control.Paused():
 		return "diskpark is paused"
 	}

@@ -48,10 +48,10 @@ func restartAfterEarlyStart(s *State) {
 		return
 	}
 	early.Handled = true
-	e := record.Event{At: early.At, Kind: record.BootedWithoutDisks, Detail: "restarting it with its disks"}
+	e := record.Event{At: early.At, Kind: record.BootedWithoutDisks, Detail: "diskpark restarts it with its disks"}
 	switch why := WhyNotRestart(s); {
 	case why != "":
-		e.Detail = "no restart: " + why
+		e.Detail = "diskpark does not restart it, because " + why
 	case q.Open():
 		q.StopFirst = true
 	default:
@@ -71,11 +71,11 @@ func WhyNotRestart(s *State) string {
 	case !s.Policy.Enrolled():
 		return "it has no diskpark label"
 	case s.Policy.NoRestart:
-		return "diskpark-restart is set"
+		return "the label diskpark-restart forbids that"
 	case s.VM.LocalSSD:
-		return "a stop would wipe its Local SSD"
+		return "a stop would erase its Local SSD"
 	case s.VM.LastSuspend.After(s.VM.LastStop):
-		return "it was resumed, and a stop would lose its memory"
+		return "it was resumed from suspension, and a stop would lose what is in its memory"
 	case s.Record.Request.Wants(resource.Stop):
 		return "a stop has been requested"
 	case s.Now.Sub(runningSince) > restartWindow:

@@ -75,7 +75,7 @@ func WhyLabelsKeep(d *Disk) string {
 	case d.state.Policy.Mode == policy.Snapshot:
 		return "the VM is labelled diskpark=snapshot"
 	case d.IsBoot() && d.state.Policy.Mode == policy.Park:
-		return "only diskpark=park-all parks a boot disk"
+		return "a boot disk is parked only if the VM has the label diskpark=park-all"
 	case mode == policy.Skip || mode == policy.Snapshot:
 		return "the disk is labelled diskpark=" + string(mode)
 	}
@@ -90,7 +90,7 @@ func WhyFrozen(d *Disk) string {
 	case WhyMoved(d.state) != "":
 		return WhyMoved(d.state)
 	case len(d.state.Policy.Problems) > 0 || mode == policy.Unreadable:
-		return "a label cannot be read"
+		return "one of the diskpark labels is not valid"
 	}
 	return ""
 }
@@ -99,7 +99,7 @@ func WhyFrozen(d *Disk) string {
 func whyNotChosen(d *Disk) string {
 	mode, _ := DiskLabel(d)
 	if tool := policy.Provisioner(d.state.VM, d.Settings()); tool != "" && mode != policy.HandedOver && !d.IsBoot() {
-		return tool + " made it or its VM, and would replace a parked or restored disk; " + d.Advise(advice.HandOver).String()
+		return tool + " created the disk or its VM, and would replace a disk that has been parked or restored; " + d.Advise(advice.HandOver).String()
 	}
 	if a := d.Attachment(); a != nil && d.state.AnyOwned(func(o *Disk) bool { return o != d && o.IsOffVM() && a.SamePlace(o.Latest.Attachment) }) {
 		return "it is attached in the place of a parked disk"
@@ -124,19 +124,19 @@ func WhyIrreplaceable(d *Disk) string {
 	user, shared := d.Live.OtherUser(d.state.Record.VM)
 	switch {
 	case d.Live.CustomerKey:
-		return "it has a customer-supplied key, which diskpark does not hold"
+		return "it has a customer-supplied encryption key, which diskpark does not have"
 	case shared:
 		return "it is also attached to VM " + user.Name
 	case settings.AccessMode != "" && settings.AccessMode != resource.SingleWriter:
-		return "it is made to be shared (" + settings.AccessMode + ")"
+		return "its access mode lets several VMs share it (" + settings.AccessMode + ")"
 	case d.Live.Replicated:
-		return "its asynchronous replication would not come back"
+		return "its asynchronous replication could not be restored"
 	case !known:
-		return "this release does not know how to bring back a disk of type " + settings.Type
+		return "this release of diskpark cannot restore a disk of type " + settings.Type
 	case d.Live.Status != resource.Ready:
-		return "it is not READY"
+		return "its status is not READY"
 	case d.Latest.Partial:
-		return "its labels or description do not fit in a snapshot's, so it could not be restored without the ledger"
+		return "its labels or its description are too large to store on a snapshot, so it could not be restored if the ledger were lost"
 	}
 	return ""
 }

@@ -53,7 +53,7 @@ func NameClash(d *Disk, code advice.Code, reason string) advice.Problem {
 	if !CarriedOn(d) {
 		return advice.Problem{Code: code, Reason: reason, Next: d.Advise(advice.RestoreAsName)}
 	}
-	reason += "; that disk was made from a snapshot, so it may be this very disk, with newer writes than " + d.Latest.Snapshot + " holds"
+	reason += "; that disk was created from a snapshot, so it may be this same disk, with newer data than snapshot " + d.Latest.Snapshot + " has"
 	return advice.Problem{Code: code, Reason: reason, Next: d.Advise(advice.RestoreOlderAsName)}
 }
 

@@ -60,12 +60,12 @@ func MoveProblem(s *State) advice.Problem {
 		reasons := []string{"the move to zone " + m.To.Zone + " was interrupted"}
 		for _, a := range m.Addresses {
 			if m.Stage == record.Creating {
-				reasons = append(reasons, "address "+a.IP+" is still reserved, but may be on neither VM")
+				reasons = append(reasons, "address "+a.IP+" is still reserved, but it may not be assigned to either VM")
 			}
 		}
 		return advice.Problem{Code: advice.MoveUnfinished, Reason: strings.Join(reasons, "; "), Next: AdviseOnMove(s.Record)}
 	case m.Retired(s.Record.VMID) && (s.Is(resource.Running) || !s.VM.LastStart.Equal(m.Rest.LastStart)):
-		reason := WhyMoved(s) + ", but the old VM has been started since; whatever it wrote is not on the new VM"
+		reason := WhyMoved(s) + ", but the old VM has been started since then; anything that it wrote is not on the new VM"
 		return advice.Problem{Code: advice.MovedVMRan, Reason: reason, Next: AdviseOnMove(s.Record)}
 	}
 	return advice.Problem{}

@@ -119,7 +119,7 @@ func Recovered(d *Disk) advice.Problem {
 		reason += " at " + resource.When(latest.Recovered)
 	}
 	if !d.Owned() {
-		reason += "; the disk belongs to no VM any more, and only diskpark delete-snapshots deletes its snapshot for good"
+		reason += "; the disk no longer belongs to a VM, so if you want to delete its snapshot permanently, use diskpark delete-snapshots"
 	}
 	return advice.Problem{Code: advice.SnapshotRecovered, Reason: reason, Next: d.Advise(advice.ProtectSnapshots)}
 }

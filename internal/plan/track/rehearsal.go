@@ -92,7 +92,7 @@ func trackScratch(s *State, d *Disk) {
 // closeScratch notes that the disk has no scratch disk. other is what has the name instead, if anything.
 func closeScratch(s *State, d *Disk, other *resource.Disk) {
 	if d.Rehearsal.Open && other != nil {
-		s.Note(record.Event{Kind: record.Failed, Disk: d.Ref.Name, Detail: "disk " + other.Ref.Name + " has been used or made by someone else, and is left to them"})
+		s.Note(record.Event{Kind: record.Failed, Disk: d.Ref.Name, Detail: "disk " + other.Ref.Name + " was used or created by someone else, so diskpark does not delete it"})
 	}
 	d.Rehearsal.Open = false
 	d.DropIntents(func(i record.Intent) bool { return i.Verb == resource.Discard })
@@ -110,9 +110,9 @@ func judgeScratch(s *State, d *Disk, live *resource.Disk) {
 	want := withDefaultPerformance(d.ScratchSettings(), live)
 	switch differences := resource.Differences(want, live.Settings); {
 	case live.Status != resource.Ready:
-		failRehearsal(s, d, resource.Refused, "the scratch disk did not become READY")
+		failRehearsal(s, d, resource.Refused, "the temporary disk did not become READY")
 	case len(differences) > 0:
-		failRehearsal(s, d, resource.Refused, "it came back different: "+strings.Join(differences, "; "))
+		failRehearsal(s, d, resource.Refused, "the restored disk had different settings: "+strings.Join(differences, "; "))
 		d.Rehearsal.Result.Failure.RetryAt = time.Time{} // Waiting does not mend that.
 	case d.MadeFromLatest(live):
 		endRehearsal(s, d)
@@ -127,9 +127,9 @@ func judgeWithoutScratch(s *State, d *Disk, other *resource.Disk) {
 	failure := d.Obstacle(resource.Rehearse)
 	switch {
 	case other != nil:
-		failRehearsal(s, d, resource.Exists, "disk "+other.Ref.Name+", which is not diskpark's to delete, has the scratch disk's name")
+		failRehearsal(s, d, resource.Exists, "the name for the temporary disk is taken by disk "+other.Ref.Name+", which diskpark may not delete")
 	case d.Succeeded(resource.Rehearse) != nil:
-		failRehearsal(s, d, resource.NotFound, "someone deleted the scratch disk before it could be checked")
+		failRehearsal(s, d, resource.NotFound, "someone deleted the temporary disk before it could be checked")
 	case failure != nil && (!failure.Cause.Passing() || failure.Count >= record.MaxRehearsalsPerHour):
 		endRehearsal(s, d)
 		setFailure(s, d, failure.Fault) // It is in the history already.

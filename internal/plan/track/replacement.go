@@ -52,7 +52,7 @@ func whyCancel(s *State, d *Disk) string {
 	case !d.Owned() || !s.Is(resource.Stopped) || s.Up():
 		return "the VM is no longer stopped"
 	case !s.Record.Crash.At.IsZero():
-		return "the platform will restart the VM"
+		return "Compute Engine will restart the VM"
 	case d.IsOffVM() && d.Exists():
 		// A disk that is off its VM and may not be deleted would keep the VM from starting.
 		return WhyKeep(d)

@@ -60,7 +60,7 @@ func verdict(s *State, q record.Request) (record.Outcome, string) {
 		return record.Void, "the VM was created after the request"
 	}
 	if op := overruling(s, q); op != nil {
-		return record.Void, op.Type + " by " + op.User + " came after the request"
+		return record.Void, "the operation " + op.Type + " by " + op.User + " came after the request"
 	}
 	switch {
 	case q.Want == resource.Stop && s.Is(resource.Stopped) && !s.Busy():
@@ -88,9 +88,9 @@ func WhyDecline(s *State) string {
 	case s.Record.Request.Want != resource.Stop || !s.VM.LocalSSD || !s.Is(resource.Running) || s.DiscardsLocalSSD():
 		return ""
 	case s.Record.Request.Schedule != "":
-		return "a stop would wipe the VM's Local SSD, which a schedule may do only if the VM has the label diskpark-local-ssd=discard"
+		return "a stop would erase the VM's Local SSD, and a schedule may do that only if the VM has the label diskpark-local-ssd=discard"
 	}
-	return "a stop would wipe the VM's Local SSD"
+	return "a stop would erase the VM's Local SSD"
 }
 
 // stepsToStart are what a start can have to wait for.

@@ -66,7 +66,7 @@ func settleSnapshot(s *State, d *Disk, c Call) {
 			s.Note(record.Event{At: c.Op.Ended, Kind: record.Snapshotted, Disk: d.Ref.Name, Snapshot: live.Name, By: "diskpark", Seconds: c.Op.Seconds()})
 			s.Record.Failures = nil // A snapshot in progress can be why a start was refused.
 		} else if c.Op.Fault == nil {
-			c.Op.Fault = &resource.Fault{Cause: resource.Refused, Message: "snapshot " + live.Name + " ended as FAILED"}
+			c.Op.Fault = &resource.Fault{Cause: resource.Refused, Message: "snapshot " + live.Name + " ended with the status FAILED"}
 		}
 	}
 	// A snapshot that a newer one has superseded holds nothing up.

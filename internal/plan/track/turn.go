@@ -21,7 +21,7 @@ func takeTurn(s *State) {
 		return
 	}
 	postponeStop(s)
-	s.Note(record.Event{At: turn.At, Kind: record.Scheduled, By: turn.By, Detail: string(turn.Want) + " passed over: " + WhySnoozed(s)})
+	s.Note(record.Event{At: turn.At, Kind: record.Scheduled, By: turn.By, Detail: "the " + string(turn.Want) + " was skipped, because " + WhySnoozed(s)})
 }
 
 // snoozes reports whether the VM's snooze holds the request back. One that cannot be read
@@ -33,7 +33,7 @@ func snoozes(s *State, q record.Request) bool {
 // WhySnoozed describes the VM's snooze.
 func WhySnoozed(s *State) string {
 	if s.Policy.SnoozeUnreadable {
-		return "the VM's snooze label cannot be read"
+		return "the VM's label diskpark-snooze is not valid"
 	}
 	return "the VM is snoozed until " + resource.When(s.Policy.SnoozedUntil)
 }

@@ -117,14 +117,16 @@ func (s *State) LedgerProblem() advice.Problem {
 				if errors.Is(err, record.ErrNewerFormat) {
 					step.Action = advice.Upgrade
 				}
-				return advice.Problem{Code: advice.SnapshotUnreadable, Next: step, Reason: "the ledger does not know snapshot " + name + ", whose description cannot be read; nothing is parked, restored or started meanwhile"}
+				return advice.Problem{Code: advice.SnapshotUnreadable, Next: step, Reason: "snapshot " + name + " is not in the ledger, and its description cannot be read; " +
+					"until that is fixed, diskpark does not park, restore or start this VM"}
 			}
 		}
 	}
 	// A disk's snapshots sort by time, so this names a newest one.
 	return advice.Problem{
-		Reason: "the ledger does not know snapshot " + slices.Max(s.Record.Unrecorded) + ", which may be the latest copy of a disk; nothing is parked, restored or started until it does",
-		Code:   advice.LedgerOutdated, Next: advice.Step{Action: advice.RebuildLedger},
+		Reason: "snapshot " + slices.Max(s.Record.Unrecorded) + " is not in the ledger, and may be the latest copy of a disk; " +
+			"until the ledger is rebuilt, diskpark does not park, restore or start this VM",
+		Code: advice.LedgerOutdated, Next: advice.Step{Action: advice.RebuildLedger},
 	}
 }
 

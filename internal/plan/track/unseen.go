@@ -65,7 +65,7 @@ func noticeLateDelete(s *State, d *Disk) {
 	d.DropIntents(func(i record.Intent) bool { return i.Verb == resource.Delete })
 	if end := d.Succeeded(resource.Delete); end != nil && end.DiskID == d.ID {
 		d.OffVM.Written = true
-		s.Note(record.Event{Kind: record.Failed, Disk: d.Ref.Name, By: "diskpark", Detail: "a paused worker's delete arrived after the disk had been given back"})
+		s.Note(record.Event{Kind: record.Failed, Disk: d.Ref.Name, By: "diskpark", Detail: "a delayed request from a stalled worker deleted the disk after diskpark had given it back to the VM"})
 		s.Alerts = append(s.Alerts, Outdated(d))
 	}
 }
@@ -121,9 +121,9 @@ func lastRun(s *State) time.Time {
 
 // Outdated is the problem of a disk whose latest snapshot may lack a write.
 func Outdated(d *Disk) advice.Problem {
-	reason := fmt.Sprintf("disk %s was deleted, and may have been written after its latest snapshot, %s", d.Ref.Name, d.Latest.Snapshot)
+	reason := fmt.Sprintf("disk %s was deleted, and may have been changed after its latest snapshot, %s", d.Ref.Name, d.Latest.Snapshot)
 	if d.Owned() && d.state.VM.LastStart.After(d.Latest.Requested) {
-		reason += ": the VM has run since"
+		reason += ", because the VM has run since then"
 	}
 	return advice.Problem{Code: advice.SnapshotOutdated, Reason: reason, Next: d.Advise(advice.ChooseSnapshot)}
 }
