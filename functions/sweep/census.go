@@ -19,7 +19,7 @@ type census struct {
 }
 
 func (c *census) count(v survey.View) {
-	c.saved += v.Record.TallyAt(v.Now, v.Prices).Recent()
+	c.saved += v.Record.RecentAt(v.Now, v.Prices)
 	switch state := plan.State(v.Record.Status.State); {
 	case needsPerson(v):
 		c.attention++

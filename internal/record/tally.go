@@ -121,6 +121,18 @@ func (r *Record) TallyAt(now time.Time, prices price.Table) Tally {
 	return t
 }
 
+// RecentAt returns TallyAt(now, prices).Recent(). It skips the days before the recent ones,
+// so a VM that has been parked for years costs each sweep no more than any other.
+func (r *Record) RecentAt(now time.Time, prices price.Table) float64 {
+	first := now.Truncate(price.Day).Add(-RecentDays * price.Day)
+	recent := *r
+	if t := r.Tally; t.At.Before(first) && t.Since.Before(first) {
+		ended := func(c Charge) bool { return !c.Until.IsZero() && !c.Until.After(first) }
+		recent.Tally = Tally{Since: t.Since, At: first, Charges: slices.DeleteFunc(slices.Clone(t.Charges), ended)}
+	}
+	return recent.TallyAt(now, prices).Recent()
+}
+
 // accrue moves At on, to no later than the next midnight.
 func (t *Tally) accrue(hourly Amounts, to time.Time) {
 	sum := Amounts{}.Add(hourly, to.Sub(t.At).Hours())

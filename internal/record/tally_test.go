@@ -2,6 +2,7 @@ package record_test
 
 import (
 	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -28,5 +29,26 @@ func TestTheFirstReleasesTallyGoesOnInMonths(t *testing.T) {
 	}
 	if len(was.Tally.Months) > 0 {
 		t.Error("booking changed the record that it began from")
+	}
+}
+
+func TestSkippingToTheRecentDaysGivesTheSameNet(t *testing.T) {
+	parked := &openAll[record.Record](t, "format-1/record-parked")[0]
+	began, random := parked.Tally.At.Truncate(price.Day), rand.New(rand.NewPCG(1, 1))
+	// Steps of six hours make many of these times equal, or midnight.
+	moment := func() time.Time { return began.Add(time.Duration(random.IntN(4*100)) * 6 * time.Hour) }
+	for range 2000 {
+		r, now := parked.Clone(), moment()
+		r.Tally.Since, r.Tally.At = moment(), moment()
+		for range random.IntN(record.RecentDays + 2) {
+			r.Tally.Days = append(r.Tally.Days, random.NormFloat64())
+		}
+		firstDay := now.Truncate(price.Day).AddDate(0, 0, -record.RecentDays)
+		for _, until := range []time.Time{{}, firstDay, moment()} {
+			r.Tally.Charges = append(r.Tally.Charges, record.Charge{PerHour: 0.01, Until: until, Fee: 2})
+		}
+		if got, want := r.RecentAt(now, price.Default()), r.TallyAt(now, price.Default()).Recent(); got != want {
+			t.Fatalf("at %v the recent net of %+v is %v, want %v", now, r.Tally, got, want)
+		}
 	}
 }

@@ -120,7 +120,7 @@ func (a Assumptions) Loss(in plan.Input) *Loss {
 	if in.Record.Tally.Since.IsZero() || in.Now.Sub(in.Record.Tally.Since) < record.RecentDays*price.Day {
 		return nil
 	}
-	net := in.Record.TallyAt(in.Now, a.Table).Recent()
+	net := in.Record.RecentAt(in.Now, a.Table)
 	if net > -0.01 {
 		return nil
 	}
