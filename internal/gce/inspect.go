@@ -22,17 +22,22 @@ import (
 var inspections = []struct {
 	what string
 	run  func(*Client, context.Context, *resource.VM, *resource.Disk) (string, error)
+	// forMove is how a move names the inspection.
+	forMove string
 }{
-	{"diskpark's permissions", (*Client).lacksPermissions},
-	{"diskpark's right to act as the VM's service account", (*Client).lacksActAs},
-	{"whether it is multi-writer", (*Client).hasBetaSettings},
-	{"which VMs share it", (*Client).hasOtherReader},
-	{"its instant snapshots", (*Client).hasInstantSnapshots},
-	{"its IAM policy", (*Client).hasIAMPolicy},
-	{"its tags", (*Client).hasTags},
-	{"its resource policies", (*Client).inConsistencyGroup},
-	{"its Backup and DR plans", (*Client).hasBackupPlan},
+	{"diskpark's permissions", (*Client).lacksPermissions, parkOnly},
+	{"diskpark's right to act as the VM's service account", (*Client).lacksActAs, parkOnly},
+	{"whether it is multi-writer", (*Client).hasBetaSettings, "beta settings"},
+	{"which VMs share it", (*Client).hasOtherReader, "other readers"},
+	{"its instant snapshots", (*Client).hasInstantSnapshots, parkOnly},
+	{"its IAM policy", (*Client).hasIAMPolicy, "IAM bindings"},
+	{"its tags", (*Client).hasTags, "tag bindings"},
+	{"its resource policies", (*Client).inConsistencyGroup, "consistency groups"},
+	{"its Backup and DR plans", (*Client).hasBackupPlan, "Backup and DR plans"},
 }
+
+// parkOnly marks an inspection that a move skips: it tests its own permissions, and leaves the old disk in place.
+const parkOnly = ""
 
 // Inspect returns why the disk could not be brought back the same if it were
 // deleted now, or "". Not being allowed to find out is such a reason.

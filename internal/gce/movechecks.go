@@ -154,19 +154,12 @@ func (c *Client) InspectVM(ctx context.Context, vm *Instance, f *Findings) error
 func (c *Client) InspectDisk(ctx context.Context, vm *Instance, disk *resource.Disk, f *Findings) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	for _, inspection := range []struct {
-		what string
-		run  func(*Client, context.Context, *resource.VM, *resource.Disk) (string, error)
-	}{
-		{"beta settings", (*Client).hasBetaSettings},
-		{"other readers", (*Client).hasOtherReader},
-		{"IAM bindings", (*Client).hasIAMPolicy},
-		{"tag bindings", (*Client).hasTags},
-		{"consistency groups", (*Client).inConsistencyGroup},
-		{"Backup and DR plans", (*Client).hasBackupPlan},
-	} {
+	for _, inspection := range inspections {
+		if inspection.forMove == parkOnly {
+			continue
+		}
 		why, err := inspection.run(c, ctx, vm.VM, disk)
-		if err := f.note("the disks' "+inspection.what, reasonIf(why != "", "disk "+disk.Ref.Name+": "+why), err); err != nil {
+		if err := f.note("the disks' "+inspection.forMove, reasonIf(why != "", "disk "+disk.Ref.Name+": "+why), err); err != nil {
 			return err
 		}
 	}
