@@ -70,6 +70,7 @@ func (c *Client) Snapshots(ctx context.Context, project string) ([]*resource.Sna
 }
 
 // listSnapshots converts as it goes, so that it holds one page of Google's answers at a time.
+// Of each description it keeps only the manifest.
 func (c *Client) listSnapshots(ctx context.Context, project, filter string) (snapshots []*resource.Snapshot, err error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()

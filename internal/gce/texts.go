@@ -6,19 +6,21 @@ import (
 
 	"cloud.google.com/go/compute/apiv1/computepb"
 
+	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 )
 
 // sharedTexts gives a list's items one copy of each name. A name is cut from a
 // long link, all of which it would otherwise keep in memory.
-// The disks made from one image also share the lists of what they inherit from it, which nothing changes.
+// Items also share equal sets of labels, and the lists of what disks inherit from one image. Nothing changes those.
 type sharedTexts struct {
 	texts     map[string]string
 	inherited map[string]resource.Inherited
+	labelSets map[string]map[string]string
 }
 
 func newSharedTexts() sharedTexts {
-	return sharedTexts{map[string]string{}, map[string]resource.Inherited{}}
+	return sharedTexts{map[string]string{}, map[string]resource.Inherited{}, map[string]map[string]string{}}
 }
 
 func (t sharedTexts) inherit(from *resource.Inherited) {
@@ -33,12 +35,16 @@ func (t sharedTexts) labels(labels map[string]string) map[string]string {
 	if len(labels) == 0 {
 		return labels
 	}
-	shared := make(map[string]string, len(labels))
-	for key, value := range labels {
-		t.share(&key, &value)
-		shared[key] = value
+	set := fmt.Sprintf("%q", labels) // It is sorted by key.
+	if t.labelSets[set] == nil {
+		shared := make(map[string]string, len(labels))
+		for key, value := range labels {
+			t.share(&key, &value)
+			shared[key] = value
+		}
+		t.labelSets[set] = shared
 	}
-	return shared
+	return t.labelSets[set]
 }
 
 func (t sharedTexts) snapshot(in *computepb.Snapshot) *resource.Snapshot {
@@ -46,6 +52,7 @@ func (t sharedTexts) snapshot(in *computepb.Snapshot) *resource.Snapshot {
 	t.share(&s.SourceDisk.Project, &s.SourceDisk.Zone, &s.SourceDisk.Region, &s.SourceDisk.Name, &s.Location)
 	t.inherit(&s.Inherited)
 	s.Labels = t.labels(s.Labels)
+	s.Description = record.ManifestText(s.Description) // The rest is for people.
 	return s
 }
 
@@ -75,6 +82,7 @@ func (t sharedTexts) disk(in *computepb.Disk) *resource.Disk {
 	disk := toDisk(in)
 	t.share(&disk.Ref.Project, &disk.Ref.Zone, &disk.Ref.Region, &disk.Ref.Name, &disk.Settings.Type)
 	t.inherit(&disk.Settings.Inherited)
+	disk.Settings.Labels = t.labels(disk.Settings.Labels)
 	for i := range disk.Users {
 		t.share(&disk.Users[i].Project, &disk.Users[i].Zone, &disk.Users[i].Name)
 	}

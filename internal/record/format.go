@@ -50,6 +50,9 @@ func Decode[T any, P Stored[T]](data []byte, into P) error {
 	decoded := *into
 	version, newest := P(&decoded).format()
 	*version = 0
+	if r, ok := any(&decoded).(*Record); ok {
+		r.makeRoom(data)
+	}
 	if err := json.Unmarshal(data, &decoded); err != nil {
 		// A newer format need not fit today's types.
 		var head struct{ Format int }

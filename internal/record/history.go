@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"bytes"
+	"time"
+)
 
 // maxHistory keeps a record small however many stops its VM has seen.
 const maxHistory = 100
@@ -48,4 +51,12 @@ type Event struct {
 // Note adds an event, and lets the oldest go.
 func (r *Record) Note(e Event) {
 	r.History = append(r.History[max(0, len(r.History)+1-maxHistory):], e)
+}
+
+// makeRoom sizes the history for a stored record that is about to be decoded.
+// The decoder would grow it by steps, and allocate three times as much.
+func (r *Record) makeRoom(stored []byte) {
+	if _, events, found := bytes.Cut(stored, []byte(`"history":[`)); found {
+		r.History = make([]Event, 0, min(maxHistory, bytes.Count(events, []byte(`"kind":`))))
+	}
 }

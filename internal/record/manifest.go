@@ -101,11 +101,16 @@ func (m Manifest) description() (text string) {
 // ErrIncomplete marks a description that claims to be diskpark's, but does not say which disk of which VM it is about.
 var ErrIncomplete = errors.New("it is incomplete")
 
+// ManifestText returns a copy of the part of a snapshot's description that ReadManifest reads.
+func ManifestText(description string) string {
+	_, rest, _ := strings.Cut(description, "{")
+	return "{" + rest
+}
+
 // ReadManifest returns what a snapshot says about itself. It fails for a snapshot that is not diskpark's.
 func ReadManifest(s *resource.Snapshot) (Manifest, error) {
 	var m Manifest
-	_, rest, _ := strings.Cut(s.Description, "{")
-	if err := Decode([]byte("{"+rest), &m); err != nil {
+	if err := Decode([]byte(ManifestText(s.Description)), &m); err != nil {
 		return Manifest{}, fmt.Errorf("description of snapshot %s: %w", s.Name, err)
 	}
 	if m.Snapshot != s.Name {

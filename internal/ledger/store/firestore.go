@@ -51,7 +51,7 @@ func (f *inFirestore) Get(ctx context.Context, key string) (Document, error) {
 	if err != nil {
 		return Document{}, failed(ctx, "reading", key, err)
 	}
-	return documentOf(key, snaps[0]), nil
+	return documentOf(key, snaps[0], nil), nil
 }
 
 func (f *inFirestore) Put(ctx context.Context, key string, data []byte, ifVersion Version) (Version, error) {
@@ -100,6 +100,7 @@ func (f *inFirestore) Each(ctx context.Context, collection string, visit func(Do
 		return err
 	}
 	query := f.client.Collection(collection).OrderBy(firestore.DocumentID, firestore.Asc).Limit(pageSize)
+	var doc Document
 	for {
 		pageCtx, cancel := context.WithTimeout(ctx, f.timeout)
 		page, err := query.Documents(pageCtx).GetAll()
@@ -108,7 +109,8 @@ func (f *inFirestore) Each(ctx context.Context, collection string, visit func(Do
 		}
 		cancel()
 		for _, snap := range page {
-			if err := visit(documentOf(joinKey(collection, snap.Ref.ID), snap)); err != nil {
+			doc = documentOf(joinKey(collection, snap.Ref.ID), snap, doc.Data)
+			if err := visit(doc); err != nil {
 				return err
 			}
 		}
@@ -133,7 +135,7 @@ func (f *inFirestore) Await(ctx context.Context, key string, seen Version) error
 		if err != nil {
 			return failed(ctx, "watching", key, err)
 		}
-		if documentOf(key, snap).Version != seen {
+		if documentOf(key, snap, nil).Version != seen {
 			return nil
 		}
 	}
@@ -149,12 +151,13 @@ func (f *inFirestore) ref(key string) (*firestore.DocumentRef, error) {
 	return f.client.Collection(collection).Doc(id), nil
 }
 
-func documentOf(key string, snap *firestore.DocumentSnapshot) Document {
+// documentOf writes the data over buffer, which may be nil.
+func documentOf(key string, snap *firestore.DocumentSnapshot, buffer []byte) Document {
 	if !snap.Exists() {
 		return Document{Key: key}
 	}
 	text, _ := snap.Data()[dataField].(string)
-	return Document{Key: key, Data: []byte(text), Version: versionAt(snap.UpdateTime)}
+	return Document{Key: key, Data: append(buffer[:0], text...), Version: versionAt(snap.UpdateTime)}
 }
 
 func versionAt(updated time.Time) Version { return Version(updated.UTC().Format(time.RFC3339Nano)) }

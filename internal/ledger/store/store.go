@@ -44,7 +44,8 @@ type Store interface {
 	// Delete removes the document if it is at ifVersion.
 	Delete(ctx context.Context, key string, ifVersion Version) error
 	// Each visits a collection in key order, holding few documents at a time,
-	// until visit returns an error. visit may use the store.
+	// until visit returns an error. visit may use the store. It must not keep
+	// a document's Data, which the next document may overwrite.
 	Each(ctx context.Context, collection string, visit func(Document) error) error
 	// Await returns once the document's version differs from seen.
 	Await(ctx context.Context, key string, seen Version) error

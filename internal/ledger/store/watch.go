@@ -77,7 +77,7 @@ func (f *inFirestore) Watch(ctx context.Context, keys []string, visit func([]Doc
 			if key := joinKey(w.collection, change.Doc.Ref.ID); change.Kind == firestore.DocumentRemoved {
 				delete(docs, key)
 			} else {
-				docs[key] = documentOf(key, change.Doc)
+				docs[key] = documentOf(key, change.Doc, nil)
 			}
 		}
 		err = w.visitChanges(func(key string) (Document, error) {
