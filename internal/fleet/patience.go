@@ -2,8 +2,9 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"time"
+
+	"github.com/googleapis/gax-go/v2"
 
 	"github.com/diskpark/diskpark/internal/resource"
 )
@@ -19,29 +20,14 @@ const (
 func (f *Fleet) patiently(ctx context.Context, calls func() error) error {
 	for began := time.Now(); ; {
 		err := calls()
-		if !rateLimited(err) || time.Since(began) > maxRateLimited {
+		if !resource.IsRateLimited(err) || time.Since(began) > maxRateLimited {
 			return err
 		}
 		if f.Observer != nil && !f.rateLimitMentioned.Swap(true) {
 			f.Observer.Notice("Compute Engine's rate limit has been reached; waiting for it to refill.")
 		}
-		if !sleep(ctx, min(maxRatePause, resource.UntilQuotaRefills(time.Now(), ""))) {
+		if gax.Sleep(ctx, min(maxRatePause, resource.UntilQuotaRefills(time.Now(), ""))) != nil {
 			return err
 		}
-	}
-}
-
-func rateLimited(err error) bool {
-	fault, isFault := errors.AsType[*resource.Fault](err)
-	return isFault && fault.Cause == resource.RateLimited
-}
-
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

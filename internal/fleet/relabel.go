@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 )
@@ -38,7 +40,7 @@ func (f *Fleet) orderOnceLabelled(interruptible context.Context, jobs []*job, se
 	attempt(jobs, func(j *job) error { return send(interruptible, j.before) })
 	ctx, cancel := context.WithCancel(context.WithoutCancel(interruptible))
 	defer cancel()
-	defer context.AfterFunc(interruptible, func() { sleep(ctx, interruptGrace); cancel() })()
+	defer context.AfterFunc(interruptible, func() { _ = gax.Sleep(ctx, interruptGrace); cancel() })()
 
 	errNotYet := errors.New("its labels have not changed")
 	attempt(jobs, func(j *job) error {
@@ -59,7 +61,7 @@ func (f *Fleet) orderOnceLabelled(interruptible context.Context, jobs []*job, se
 					return err
 				}
 			}
-			if time.Since(began) > labelTime || !sleep(ctx, pause) {
+			if time.Since(began) > labelTime || gax.Sleep(ctx, pause) != nil {
 				return fmt.Errorf("VM %s: %w; try again", j.before.Ref().Name, err)
 			}
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/policy"
 	"github.com/diskpark/diskpark/internal/resource"
@@ -78,7 +80,7 @@ func (f *Fleet) Snooze(ctx context.Context, vm *resource.VM, until time.Time) er
 				return err
 			}
 		}
-		if !sleep(ctx, labelPollEvery) {
+		if gax.Sleep(ctx, labelPollEvery) != nil {
 			return ctx.Err()
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/ledger"
 	"github.com/diskpark/diskpark/internal/resource"
@@ -113,7 +115,7 @@ func (f *Fleet) listen(ctx context.Context, refs []resource.VMRef, changes chan<
 		if time.Since(began) > maxSilence {
 			failures = 1
 		}
-		if failures == maxFailedReads || !sleep(ctx, retryReadAfter) {
+		if failures == maxFailedReads || gax.Sleep(ctx, retryReadAfter) != nil {
 			return fmt.Errorf("%w: %w", errNoListener, ledgerFailure(err, f.Config))
 		}
 	}

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/diskpark/diskpark/internal/ledger/store"
@@ -40,15 +39,13 @@ func (l *Ledger) OverruleControl(ctx context.Context, change func(*record.Contro
 }
 
 func (l *Ledger) updateControl(ctx context.Context, overrule bool, change func(*record.Control) bool) error {
-	for range maxConflicts {
+	return untilUnopposed(controlKey, func() error {
 		control, version, err := l.control(ctx)
 		replace := overrule && Damaged(err)
 		if err != nil && !replace || !change(&control) && !replace {
 			return err
 		}
-		if _, err = put(ctx, l.store, controlKey, &control, version); !errors.Is(err, store.ErrConflict) {
-			return err
-		}
-	}
-	return fmt.Errorf("%s keeps changing: %w", controlKey, store.ErrConflict)
+		_, err = put(ctx, l.store, controlKey, &control, version)
+		return err
+	})
 }

@@ -117,20 +117,28 @@ func (l *Ledger) Delete(ctx context.Context, e Entry) error {
 
 // Update applies change to the newest record and stores the result, starting
 // again if someone else writes first. An error from change stores nothing.
-func (l *Ledger) Update(ctx context.Context, vm resource.VMRef, change func(*record.Record) error) (Entry, error) {
-	for range maxConflicts {
-		e, err := l.Get(ctx, vm)
-		if err != nil {
-			return Entry{}, err
+func (l *Ledger) Update(ctx context.Context, vm resource.VMRef, change func(*record.Record) error) (e Entry, err error) {
+	err = untilUnopposed("the record of "+vm.String(), func() (err error) {
+		if e, err = l.Get(ctx, vm); err != nil {
+			return err
 		}
 		if err := change(e.Record); err != nil {
-			return e, err
+			return err
 		}
-		if e, err = l.Put(ctx, e, e.Record); !errors.Is(err, store.ErrConflict) {
-			return e, err
+		e, err = l.Put(ctx, e, e.Record)
+		return err
+	})
+	return e, err
+}
+
+// untilUnopposed repeats a read and a write of one document for as long as someone else writes in between.
+func untilUnopposed(document string, update func() error) error {
+	for range maxConflicts {
+		if err := update(); !errors.Is(err, store.ErrConflict) {
+			return err
 		}
 	}
-	return Entry{}, fmt.Errorf("the record of %s keeps changing: %w", vm, store.ErrConflict)
+	return fmt.Errorf("%s keeps changing: %w", document, store.ErrConflict)
 }
 
 // Await returns once the stored record is no longer the entry.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
 	"github.com/diskpark/diskpark/internal/gce"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
@@ -113,7 +115,7 @@ func (r *run) conclude(ctx context.Context, purpose string, op *resource.Operati
 		cancel()
 		switch {
 		case err == nil && next != nil && !next.Done:
-			err = pause(ctx, pollEvery) // A wait may return at once.
+			err = gax.Sleep(ctx, pollEvery) // A wait may return at once.
 		case err == nil:
 			op = next
 		case timedOut:
@@ -176,7 +178,7 @@ func (r *run) drain(ctx context.Context) error {
 				}
 				break
 			}
-			if err := pause(ctx, sendTime/5); err != nil {
+			if err := gax.Sleep(ctx, sendTime/5); err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/fleet"
 	"github.com/diskpark/diskpark/internal/gce"
@@ -51,7 +53,7 @@ func (r *run) awaitRest(ctx context.Context) error {
 			r.wake(ctx, r.from)
 			return r.report(ctx)
 		}
-		return pause(ctx, pollEvery)
+		return gax.Sleep(ctx, pollEvery)
 	}
 	disks, err := old.disks()
 	if err != nil {
@@ -126,7 +128,7 @@ func (r *run) copyDisks(ctx context.Context) error {
 			return err
 		}
 		if len(calls) == 0 {
-			return pause(ctx, 5*pollEvery)
+			return gax.Sleep(ctx, 5*pollEvery)
 		}
 		return r.perform(ctx, calls...)
 	}

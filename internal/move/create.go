@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
 	"github.com/diskpark/diskpark/internal/fleet"
 	"github.com/diskpark/diskpark/internal/gce"
 	"github.com/diskpark/diskpark/internal/record"
@@ -49,7 +51,7 @@ func (r *run) create(ctx context.Context) error {
 		if err := r.report(ctx); err != nil {
 			return err
 		}
-		return pause(ctx, 5*pollEvery)
+		return gax.Sleep(ctx, 5*pollEvery)
 	case made != nil && r.move.NewID == "":
 		return r.save(ctx, func(m *record.Move) { m.NewID = made.ID })
 	case made != nil && r.move.Abandoned == "":

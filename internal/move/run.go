@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/fleet"
 	"github.com/diskpark/diskpark/internal/plan"
@@ -129,7 +131,7 @@ func (r *run) carryOut(ctx context.Context) error {
 			failures = 0
 		case ctx.Err() != nil:
 		case isFault && fault.Cause.Passing() && failures < maxFailures:
-			err = pause(ctx, firstPause<<failures)
+			err = gax.Sleep(ctx, firstPause<<failures)
 			failures++
 		case advancing && callFailed && fault.Cause == resource.NoCapacity:
 			r.Log("Zone %s is short of capacity.", r.move.To.Zone)
@@ -242,15 +244,6 @@ func (r *run) result(ctx context.Context, retired, current resource.VMRef) (resu
 		result.Retired, result.Delete = retired, advice.DeleteCommands(retired, vm.Protected(), snapshots)
 	}
 	return result, err
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 func noCapacityIn(zones []string) string {

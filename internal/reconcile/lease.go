@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
 	"github.com/diskpark/diskpark/internal/ledger"
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/record"
@@ -76,12 +78,8 @@ func (s *session) backOff(ctx context.Context, pause time.Duration) {
 	}
 }
 
-func pauseFor(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
+// pauseFor drops the error, since every caller goes on to check its context.
+func pauseFor(ctx context.Context, d time.Duration) { _ = gax.Sleep(ctx, d) }
 
 func (s *session) renew(ctx context.Context) error {
 	renewed := s.entry.Clone()

@@ -68,8 +68,7 @@ func (m *memory) holdsVM(r *record.Record) bool {
 
 // toBeStopped reports whether a stop has been asked for, and the VM has not been seen to begin one.
 func toBeStopped(r *record.Record) bool {
-	asked := r.Request.Wants(resource.Stop) || r.Turn.New() && r.Turn.Want == resource.Stop
-	return asked && r.Status.State != string(resource.Stopping)
+	return r.Pending().Wants(resource.Stop) && r.Status.State != string(resource.Stopping)
 }
 
 // holdsDisk goes by the operations on the disk and on its VM. The VM is nil while it has yet to be read.

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -137,13 +136,12 @@ func (o *operations) waitFor(ctx context.Context, op resource.Operation) *resour
 	for ctx.Err() == nil {
 		began := time.Now()
 		end, err := o.cloud.Await(ctx, op.Scope, op.Name)
-		fault, failed := errors.AsType[*resource.Fault](err)
 		switch {
 		case end != nil && end.Done:
 			return end
 		case end != nil:
 			pauseFor(ctx, pollPause-time.Since(began))
-		case failed && fault.Cause == resource.RateLimited:
+		case resource.IsRateLimited(err):
 			pauseFor(ctx, resource.UntilQuotaRefills(o.now(), op.Name))
 		default:
 			pauseFor(ctx, pollPause)

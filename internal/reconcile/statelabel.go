@@ -15,7 +15,7 @@ func (s *session) writeStateLabel(ctx context.Context, was *record.Record, next 
 	if call == nil {
 		return
 	}
-	op, fault := s.Cloud.Send(ctx, *call)
+	op, fault := s.zone.Send(ctx, *call)
 	if op != nil {
 		fault = op.Fault
 	}

@@ -26,6 +26,14 @@ const (
 // New reports whether no worker has looked at the turn yet.
 func (t Turn) New() bool { return t.Want != "" && t.Stage == "" }
 
+// Pending returns the request that the next plan will probably have before it: a new turn, or else the VM's own request.
+func (r *Record) Pending() Request {
+	if r.Turn.New() {
+		return r.Turn.Request
+	}
+	return r.Request
+}
+
 // LastRestore is how long the slowest disk took when the VM's disks last came back. It sets how early they do so for a schedule.
 type LastRestore struct {
 	Ended   time.Time `json:"ended"`

@@ -92,3 +92,9 @@ type Fault struct {
 }
 
 func (f *Fault) Error() string { return f.Message }
+
+// IsRateLimited reports whether the error is a fault that Compute Engine's rate limit caused.
+func IsRateLimited(err error) bool {
+	fault, isFault := errors.AsType[*Fault](err)
+	return isFault && fault.Cause == RateLimited
+}

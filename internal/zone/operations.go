@@ -27,7 +27,7 @@ func (z *Zone) Look(ctx context.Context, vm resource.VMRef, vmID string, horizon
 				z.feed.learn(ops...)
 				z.listed.Store(vmID, true)
 			}
-			if canWait || !rateLimited(err) {
+			if canWait || !resource.IsRateLimited(err) {
 				return asked, err
 			}
 		}
@@ -53,11 +53,6 @@ func (z *Zone) reread(ctx context.Context, op resource.Operation) error {
 		z.feed.learn(op)
 	}
 	return err
-}
-
-func rateLimited(err error) bool {
-	fault, failed := errors.AsType[*resource.Fault](err)
-	return failed && fault.Cause == resource.RateLimited
 }
 
 // OperationsOn returns what the feed holds about the VM with this ID, oldest first.
@@ -94,7 +89,7 @@ func (z *Zone) catchUp(ctx context.Context, t time.Time) error {
 // OperationFor returns the newest operation that a request ID has led to, or nil. No call had that ID before t.
 func (z *Zone) OperationFor(ctx context.Context, in resource.Scope, requestID string, t time.Time) (*resource.Operation, error) {
 	if !z.Batch() || in != z.scope {
-		if op, err := z.learnt(z.Client.OperationFor(ctx, in, requestID)); !rateLimited(err) || in != z.scope {
+		if op, err := z.learnt(z.Client.OperationFor(ctx, in, requestID)); !resource.IsRateLimited(err) || in != z.scope {
 			return op, err
 		}
 	}

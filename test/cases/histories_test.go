@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/reconcile"
+	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
@@ -234,5 +237,46 @@ func TestASnapshotThatWasNeverSentDoesNotHoldUpKeep0(t *testing.T) {
 		w.Start("dev")
 		w.Pass(10 * time.Minute)
 		wantSnapshots(w, 0)
+	})
+}
+
+func TestARefusedStartIsCarriedOutThoughTheDiskThatCausedItHasBeenDetachedSince(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Inject(createSnapshot, 1, simulator.Fault{Takes: 2 * time.Minute})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the snapshot is under way", func() bool { return w.Sent(createSnapshot) == 1 })
+		w.Pass(10 * time.Second)
+		refused := record.RefusedStart{At: time.Now(), By: simulator.Owner}
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Pass(4 * time.Minute)
+
+		worker := reconcile.Reconciler{Cloud: w.App.Cloud, Ledger: w.App.Ledger, Options: w.App.Options(), Log: w.App.Log, Now: w.App.Now}
+		_, err := worker.Reconcile(w.T.Context(), reconcile.Trigger{VM: sandboxtest.Ref("dev"), Refused: refused})
+		w.Must(err)
+		wantPower(w, "dev", "RUNNING")
+	})
+}
+
+func TestDisksComeBackInOrderWhenAStartOvertakesADeadWorkersDetach(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data", "logs")
+		var detaches atomic.Int32
+		w.Cloud.Configure(func(o *simulator.Options) {
+			o.Fault = func(call simulator.Call) (fault simulator.Fault) {
+				if call.Method == detachDisk && detaches.Add(1) == 2 {
+					w.Request(request.StartTopic, "dev")
+					time.Sleep(time.Minute)
+					fault.Refuse = simulator.ErrUnavailable
+				}
+				return fault
+			}
+		})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(20 * time.Minute)
+		wantPower(w, "dev", "RUNNING")
+		if vm, _ := w.Cloud.VM("dev"); len(vm.Disks) != 3 || vm.Disks[1].DeviceName != "data" {
+			t.Errorf("the VM has the disks %+v, want data before logs", vm.Disks)
+		}
 	})
 }

@@ -15,10 +15,7 @@ func Prefetch(r *record.Record, outcomes map[string]Outcome, noWait bool) (facts
 	if r.VMID == "" {
 		return nil, nil // The VM may well have no label, and then one read is enough.
 	}
-	q := r.Request
-	if r.Turn.New() {
-		q = r.Turn.Request
-	}
+	q := r.Pending()
 	starting := q.Wants(resource.Start)
 	if q.Open() {
 		facts = append(facts, Fact{Kind: OperationsFact})
