@@ -48,6 +48,8 @@ func takeTurns(s scene, power Step) (Step, []Step) {
 		switch step := &steps[d.Index]; {
 		case step.Verb == resource.Detach && d.IsBoot() && s.anyStep(func(o Step) bool { return o.State == DiskAttaching }):
 			take(step, "the data disks to be attached, because a VM without a boot disk might not accept them")
+		case leavesToReturn(s, d):
+			take(step, "") // Attaches wait for it, so it must not wait for them in its turn.
 		case step.Verb == resource.Detach:
 			take(step, waitsFor)
 		case step.Verb == resource.TakeSnapshot && !step.Deferred && s.Facts.Operations().MayRunSoon():
@@ -70,8 +72,17 @@ func takeTurns(s scene, power Step) (Step, []Step) {
 // failing holds them up only while a start waits for it anyway.
 func arriving(s scene, d *track.Disk) bool {
 	step := s.steps[d.Index]
+	if leavesToReturn(s, d) {
+		return true
+	}
 	if !d.Owned() || !d.IsOffVM() || step.Verb == "" || step.Verb == resource.TakeSnapshot || step.Verb == resource.Delete && s.goal.Aim != Restore {
 		return false
 	}
 	return step.Failure == nil || s.Is(resource.Stopped) && s.Record.Request.Open()
+}
+
+// leavesToReturn reports whether the disk is to be detached although the VM is not being parked, and so will be attached again.
+func leavesToReturn(s scene, d *track.Disk) bool {
+	step := s.steps[d.Index]
+	return step.Verb == resource.Detach && step.Sends() && s.goal.Aim != Park
 }

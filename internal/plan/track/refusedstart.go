@@ -40,8 +40,9 @@ func mayConcernDisks(cause resource.Cause) bool {
 }
 
 // takeUp goes by what diskpark was doing at the time, since Google does not document these refusals.
+// The disk counts even if its owner has taken it off the VM since.
 func takeUp(s *State, at time.Time, by string) {
-	d := s.Find(func(d *Disk) bool { return d.Owned() && (wasOffVM(s, d, at) || wasBeingSnapshotted(s, d, at)) })
+	d := s.Find(func(d *Disk) bool { return d.VMID == s.Record.VMID && (wasOffVM(s, d, at) || wasBeingSnapshotted(s, d, at)) })
 	if d != nil && s.Record.Accept(record.Request{Want: resource.Start, At: at, By: by}) {
 		s.Note(record.Event{At: at, Kind: record.StartRefused, By: by, Detail: "diskpark starts the VM as soon as its disks are ready"})
 	}

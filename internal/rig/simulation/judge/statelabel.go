@@ -24,8 +24,9 @@ func (j *Judge) checkStateLabel(vm *VM, alerted bool) {
 	if !labelled(vm.past.now()) {
 		return
 	}
-	away := func(h *Hold) bool { return h.owed() && !j.abandoned(h.Life) }
-	known := func(h *Hold) bool { return away(h) && !h.forgotten && !h.forfeit }
+	known := func(h *Hold) bool {
+		return h.owed() && !j.abandoned(h.Life) && !h.madeWay() && !h.forgotten && !h.forfeit
+	}
 	got, stopped := vm.past.now().Labels[stateLabel], j.power(vm) == "TERMINATED"
 	switch {
 	case alerted != (got == "attention"),

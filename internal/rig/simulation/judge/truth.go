@@ -158,6 +158,11 @@ func (h *Hold) intrudes() bool {
 	return slices.ContainsFunc(h.VM.Holds, func(o *Hold) bool { return o != h && o.owed() && o.Attachment.DeviceName == h.Attachment.DeviceName })
 }
 
+// madeWay reports whether an operator has had the disk replaced, and another is now attached under its name.
+func (h *Hold) madeWay() bool {
+	return h.replaceable && slices.ContainsFunc(h.VM.Holds, func(o *Hold) bool { return o != h && o.Link == h.Link && o.Attached() })
+}
+
 // shared reports whether another VM has the disk attached.
 func (h *Hold) shared() bool {
 	return slices.ContainsFunc(h.holds, func(o *Hold) bool { return o != h && o.Attached() })
