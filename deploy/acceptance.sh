@@ -9,11 +9,11 @@ usage() {
   cat <<'EOF'
 usage: deploy/acceptance.sh [OPTION]...
 
-  --project ID             the project that holds diskpark (default: gcloud's)
+  --project ID             the project that diskpark is installed in (default: gcloud's)
   --zone ZONE              where to create the VM (default: gcloud's)
   --region REGION          where diskpark is installed (default: the zone's region)
   --subnet NAME            the VM's subnet (default: the default network's)
-  --service-account EMAIL  one of vm_service_accounts, to test that grant too
+  --service-account EMAIL  run the VM as this account from vm_service_accounts, to test it too
   --terraform-dir DIR      your configuration, if install.sh did not install diskpark
   --patience SECONDS       how long to wait for each step (default: 1800)
   --yes                    do not ask before creating the VM
@@ -389,7 +389,7 @@ This creates, in $project and $zone, and then deletes:
   its boot disk and the data disk $disk, 10 GB each
   three snapshots of the data disk, two of which diskpark takes
 EOF
-[[ ! $region ]] || echo "Meanwhile it pauses diskpark's sweep, so other VMs' waits and retries may end late."
+[[ ! $region ]] || echo "Meanwhile it pauses diskpark's sweep, so other VMs may be parked late, and their failed steps retried late."
 if ! $yes; then
   read -rp "Go on? (yes/no) [no]: " answer || true
   [[ ${answer,,} == y || ${answer,,} == yes ]] || die "stopped; nothing was created"

@@ -19,11 +19,12 @@ usage: deploy/install.sh [OPTION]...
 Installs diskpark. Run it again to upgrade or to change a setting.
 
   --project ID       the project to install in (default: gcloud's)
-  --region REGION    where the functions and the ledger go; fixed once installed
-  --set NAME=VALUE   set a variable of the module (see docs/install.md); VALUE is
+  --region REGION    the region for diskpark's functions and its database (the
+                     ledger); it cannot be changed after the installation
+  --set NAME=VALUE   set a Terraform variable (see docs/install.md); VALUE is
                      JSON or plain text, and null goes back to the default
-  --yes              ask nothing
-  --check            change nothing; exit with 3 if the plan is not empty
+  --yes              do not ask questions; use the defaults and answer yes
+  --check            change nothing; exit with 3 if a run would change something
   --uninstall        remove diskpark; run `diskpark release --all` first
 EOF
 }
@@ -60,7 +61,7 @@ patiently() {
     say "That failed, which is common in a project that is new to these services. Trying again in $pause seconds"
     sleep "$pause"
   done
-  "${@:2}" || die "$1 kept failing for ten minutes; mend what it reports, then run this again"
+  "${@:2}" || die "$1 kept failing for ten minutes; fix the error above, then run this again"
 }
 
 # Settings are the module's arguments, as one JSON object.
@@ -99,7 +100,7 @@ override() {
 
 choose_project() {
   [[ $project ]] || project=$(ask "Project" "$(gcloud config get project 2>/dev/null)")
-  [[ $project ]] || die "no project; pass --project ID" 2
+  [[ $project ]] || die "no project is set; pass --project ID" 2
   local found
   found=$(gcloud projects describe "$project" --format='value(projectId,projectNumber)') ||
     die "cannot read project $project; check its ID, and that you have run: gcloud auth login"
@@ -175,7 +176,7 @@ choose_region() {
 
 keep_region() {
   [[ ! $region || $region == "$(setting .region)" ]] ||
-    die "diskpark is installed in $(setting .region), and its ledger cannot move; uninstall it first" 2
+    die "diskpark is installed in $(setting .region), and its database (the ledger) cannot move; to use another region, uninstall diskpark first" 2
   region=$(setting .region)
   enable_apis
   if find_regions && ! offered; then
@@ -198,7 +199,7 @@ choose_settings() {
   fi
   ledger=$(database)
   apply_overrides
-  $first || [[ $(database) == "$ledger" ]] || die "diskpark's ledger is the database $ledger, and cannot move; uninstall it first" 2
+  $first || [[ $(database) == "$ledger" ]] || die "diskpark's ledger is the database $ledger, and cannot move; to use another database, uninstall diskpark first" 2
 
   check_listed_accounts
   if ! jq -e 'has("vm_service_accounts")' <<<"$overrides" >/dev/null; then
@@ -257,7 +258,7 @@ add_accounts() {
     if readable "$account"; then
       change_settings --arg account "$account" '.vm_service_accounts |= (. + [$account] | unique)'
     else
-      say "Not adding $account, which is deleted or not yours to read. VMs that run as it keep their disks"
+      say "Not adding $account, because it is deleted or you may not read it. The disks of VMs that use this service account will not be parked"
     fi
   done
 }
@@ -315,7 +316,7 @@ start_terraform() {
 
 init() { tf init >/dev/null; }
 
-unlock_advice() { echo "If no run is at work any more, lift the lock with: gcloud storage rm $lock"; }
+unlock_advice() { echo "If no other run of this script is in progress, remove the lock with: gcloud storage rm $lock"; }
 
 # take_over picks up after a run that was cut off.
 take_over() {
@@ -325,7 +326,7 @@ take_over() {
   fi
   for unsaved in "$runs"/*/errored.tfstate; do
     [[ -e $unsaved ]] || continue
-    say "Storing the state that Terraform left in $unsaved. If it is refused as older than the stored one, delete it"
+    say "Storing the state that Terraform left in $unsaved. If Terraform refuses it because the stored state is newer, delete that file"
     tf state push "$unsaved" || return
     rm "$unsaved"
   done
@@ -337,7 +338,7 @@ forget_dead_grants() {
   for grant in $(tf state list 2>/dev/null | grep -F 'google_service_account_iam_member.act_as['); do
     account=$(cut -d'"' -f2 <<<"$grant")
     readable "$account" && continue
-    say "Forgetting the grant on $account, which cannot be read. If the account still exists, take diskpark-worker out of its IAM policy"
+    say "Removing the grant on $account from Terraform's state, because that account cannot be read. If it still exists, remove diskpark-worker from its IAM policy yourself"
     tf state rm "$grant" || return
   done
 }
@@ -376,7 +377,7 @@ heartbeat() {
 # the ledger, so it shows that each of them works.
 await_sweep() {
   local before now try
-  say "Waiting for a sweep"
+  say "Waiting for a sweep, diskpark's regular check of all VMs, to show that the installation works"
   before=$(heartbeat)
   for ((try = 0; try < 60; try++)); do
     ((try % 6)) || gcloud scheduler jobs run diskpark-sweep --location "$region" || true # refused while one runs
@@ -408,7 +409,7 @@ check() {
   apply_overrides
   start_terraform
   plan -lock=false || die "Terraform could not make a plan; see its message above"
-  ! $changes || die "the installation differs from this source and its settings" 3
+  ! $changes || die "the installation differs from this source code and the saved settings; to update it, run this without --check" 3
 }
 
 # snapshot_only prints each disk of which nothing but diskpark's snapshots is left.
@@ -446,14 +447,14 @@ uninstall() {
   if [[ $absent ]]; then
     say "These disks exist only as snapshots, and nothing will bring them back by itself:"
     echo "$absent"
-    ! $yes || die "restore them with diskpark restore, or run this without --yes to leave them so"
+    ! $yes || die "restore them with diskpark restore, or run this without --yes to leave them as snapshots"
     confirm "Leave them as snapshots?"
   fi
   change_settings '.deletion_protection = false'
   start_terraform
   patiently "the plan" plan_removal
   if $changes; then
-    confirm "Remove all of this, the ledger included?"
+    confirm "Remove all of this, including diskpark's database (the ledger)?"
     patiently "the removal" destroy
   fi
   gcloud storage rm "gs://$bucket/settings.json"
@@ -463,7 +464,7 @@ uninstall() {
 # Bash runs this only after the command at work has ended, so Terraform has written all that it will.
 interrupted() {
   [[ $work ]] || exit "$1"
-  die "interrupted; run this again to carry on. Terraform's state may still be locked. $(unlock_advice)" "$1"
+  die "interrupted; run this again to continue. Terraform's state may still be locked. $(unlock_advice)" "$1"
 }
 
 clean_up() {
@@ -476,7 +477,7 @@ clean_up() {
 }
 
 for program in gcloud jq curl; do
-  command -v "$program" >/dev/null || die "$program is not installed; Cloud Shell has all that this needs"
+  command -v "$program" >/dev/null || die "$program is not installed; install it, or use Cloud Shell, which has everything that this script needs"
 done
 repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 parse_arguments "$@"

@@ -109,7 +109,7 @@ func openStore(ctx context.Context, cfg config.Config) (store.Store, error) {
 		return store.OpenDir(cfg.Ledger)
 	case cfg.Endpoint != "" && cfg.FirestoreEmulator == "":
 		// A trial against a simulated cloud must not write to a real ledger.
-		return nil, errors.New("DISKPARK_API_ENDPOINT is set, so DISKPARK_LEDGER or FIRESTORE_EMULATOR_HOST must be too")
+		return nil, errors.New("DISKPARK_API_ENDPOINT is set, so you must also set DISKPARK_LEDGER or FIRESTORE_EMULATOR_HOST")
 	}
 	return store.OpenFirestore(ctx, cfg.Project, cfg.Database)
 }

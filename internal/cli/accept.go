@@ -23,10 +23,12 @@ func (s *session) acceptSnapshotsCommand() *cobra.Command {
 	var until time.Time
 	cmd := &cobra.Command{
 		Use:   "accept-snapshots VM",
-		Short: "Keep a deleted VM's snapshots until a date, without an alarm",
-		Long: `Say that a deleted VM's snapshots are wanted until a date. Until then the VM does not need
-attention for them, and status --check passes. At that date it needs attention again: nothing is
-deleted unless a person runs delete-snapshots. The snapshots are billed all the while.`,
+		Short: "Keep a deleted VM's snapshots until a date, with no alert",
+		Long: `Record that you want to keep a deleted VM's snapshots until a date. Until then, diskpark does not
+report them as a problem, and "diskpark status --check" passes. You still pay for the snapshots.
+
+On that date, diskpark reports them again. It does not delete them: only
+"diskpark delete-snapshots" does that.`,
 		Example: "  diskpark accept-snapshots gpu-1 --until 2027-06-30\n  diskpark accept-snapshots team=ml --until 90d\n  diskpark accept-snapshots gpu-1 --cancel",
 		Args: cobra.MatchAll(oneVM(false), func(cmd *cobra.Command, _ []string) (err error) {
 			if cancel == cmd.Flags().Changed("until") {
@@ -38,8 +40,8 @@ deleted unless a person runs delete-snapshots. The snapshots are billed all the 
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&typed, "until", "", "`when` the VM needs attention again: a date (2027-06-30) or a length of time (90d)")
-	cmd.Flags().BoolVar(&cancel, "cancel", false, "have the VM need attention again now")
+	cmd.Flags().StringVar(&typed, "until", "", "`when` to report the snapshots again: a date (2027-06-30) or a length of time (90d)")
+	cmd.Flags().BoolVar(&cancel, "cancel", false, "report the snapshots as a problem again from now on")
 	return s.onFleet(cmd, func(ctx context.Context, args []string) error {
 		verb := "accept the snapshots of"
 		if cancel {
@@ -52,9 +54,9 @@ deleted unless a person runs delete-snapshots. The snapshots are billed all the 
 		done, err := s.AcceptSnapshots(ctx, until, chosen.VMs...)
 		for _, v := range done {
 			if cancel {
-				s.Say("The orphaned snapshots of %s need attention again.", v.Ref().Name)
+				s.Say("diskpark now reports the snapshots that %s left behind as a problem again.", v.Ref().Name)
 			} else {
-				s.Say("The orphaned snapshots of %s are accepted until %s. Nothing is deleted then: the VM needs attention again.", v.Ref().Name, resource.When(until))
+				s.Say("The snapshots that %s left behind are accepted until %s. After that, diskpark reports them again, but does not delete them.", v.Ref().Name, resource.When(until))
 			}
 		}
 		return cmp.Or(err, chosen.Incomplete)

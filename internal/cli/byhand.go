@@ -39,7 +39,7 @@ func byHand(v fleet.VM) []string {
 // warnings are the shell comments that go before a disk's commands.
 func warnings(d *record.Disk) (comments []string) {
 	if d.OffVM.Written {
-		comments = append(comments, "# Disk "+quote(d.Ref.Name)+" may have been written after this snapshot.")
+		comments = append(comments, "# Disk "+quote(d.Ref.Name)+" may have been changed after this snapshot was taken.")
 	}
 	if account := d.Latest.Settings.KMSAccount; account != "" {
 		comments = append(comments, "# gcloud cannot set the service account of this key, "+quote(account))

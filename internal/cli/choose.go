@@ -11,7 +11,8 @@ import (
 // selectorHelp ends the help of each command that takes a VM.
 const selectorHelp = `
 
-In place of VM, give a label selector to mean every VM that matches: env=dev, or env=dev,team!=ml.`
+In place of VM, you can give a label selector such as env=dev or env=dev,team!=ml.
+The command then applies to every VM that matches.`
 
 // choose returns the VMs that a command is to change: the one that is named or, once the
 // user has agreed to the list, those that match a selector and that the command applies to.
@@ -22,10 +23,10 @@ func (s *session) choose(ctx context.Context, typed, verb string, purpose fleet.
 	}
 	matched := len(chosen.VMs)
 	if chosen.VMs = chosen.Where(applies); len(chosen.VMs) == 0 {
-		return chosen, fmt.Errorf("%s matches %s, but none that this command applies to", typed, count(matched, "VM"))
+		return chosen, fmt.Errorf("%s matches %s, but this command does not apply to any of them", typed, count(matched, "VM"))
 	}
 	if passed := matched - len(chosen.VMs); passed > 0 {
-		s.Note("Passing over %s that this command does not apply to.", count(passed, "matching VM"))
+		s.Note("Skipping %s that this command does not apply to.", count(passed, "matching VM"))
 	}
 	s.narrate(chosen.VMs)
 	s.listVMs(chosen.VMs)

@@ -54,7 +54,7 @@ func readGcloud(getenv func(string) string) (func(section, key string) string, e
 	path := filepath.Join(dir, "configurations", "config_"+name)
 	file, err := ini.LooseLoad(path)
 	if err != nil {
-		return nil, fmt.Errorf("read gcloud's configuration %s: %w", path, err)
+		return nil, fmt.Errorf("could not read gcloud's configuration %s: %w", path, err)
 	}
 	return func(section, key string) string {
 		return cmp.Or(getenv(strings.ToUpper("CLOUDSDK_"+section+"_"+key)), file.Section(section).Key(key).String())

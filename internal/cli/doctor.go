@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,13 +17,15 @@ func (s *session) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the installation, or rebuild a lost ledger",
-		Long: `Check the APIs, your permissions and the functions', the ledger, the last sweep and the
-recycle bin, and give the fix for each that is wrong. It changes nothing, and exits with 1
-if a check fails.`,
+		Long: `Check that diskpark is installed correctly and is working. The checks cover the APIs, your
+permissions and the workers', the Pub/Sub topics, the ledger, the last sweep, the safeguards,
+the recycle bin for snapshots, and the VMs. For each problem, the command tells you how to fix it.
+
+It changes nothing unless you add --rebuild-ledger. It exits with 1 if a check fails.`,
 		Example: "  diskpark doctor\n  diskpark doctor --rebuild-ledger",
 		Args:    cobra.NoArgs, Annotations: needsNoLedger,
 	}
-	cmd.Flags().BoolVar(&rebuild, "rebuild-ledger", false, "show the records that the snapshots can bring back, ask, and store them")
+	cmd.Flags().BoolVar(&rebuild, "rebuild-ledger", false, "rebuild lost records in the ledger from the snapshots, after showing them and asking you")
 	s.jsonFlag(cmd)
 	s.onFleet(cmd, func(ctx context.Context, _ []string) error {
 		if rebuild {
@@ -55,6 +58,9 @@ func (s *session) doctor(ctx context.Context) (err error) {
 		s.Say("diskpark in project %s\n", s.Config.Project)
 		s.Table([]string{"", "", ""}, rows)
 		// The fixes stand apart from the table, so that no command is wrapped.
+		if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Fix != "" }) {
+			s.Say("\n%s", s.Paint(console.Strong, "What to do"))
+		}
 		for _, finding := range findings {
 			if finding.Fix != "" {
 				s.Say("\n%s: %s", s.Paint(verdictTones[finding.Verdict], finding.Check), finding.Fix)
@@ -77,11 +83,11 @@ func (s *session) rebuildLedger(ctx context.Context) error {
 		return err
 	}
 	if s.Heartbeat.At.IsZero() && s.Project == "" && len(s.Config.Watch) == 0 {
-		s.Note("The ledger names no watched projects, so only %s is searched. DISKPARK_WATCH or --project adds others.", s.Config.Project)
+		s.Note("The ledger does not say which projects diskpark watches, so only project %s is searched. To search others, set DISKPARK_WATCH or add --project.", s.Config.Project)
 	}
 	rebuilt, err := s.Rebuild(ctx, f, func(vms []fleet.VM) error {
 		if len(vms) == 0 {
-			s.Say("The ledger knows every one of diskpark's snapshots.")
+			s.Say("There is nothing to rebuild: all of diskpark's snapshots are in the ledger.")
 			return nil
 		}
 		var rows [][]string
@@ -92,12 +98,13 @@ func (s *session) rebuildLedger(ctx context.Context) error {
 				rows = append(rows, []string{v.Ref().Name, project, zone, u.Disk, u.Snapshot, u.Effect})
 			}
 		}
-		s.Table([]string{"VM", "PROJECT", "ZONE", "DISK", "SNAPSHOT", "WHAT FOLLOWS"}, rows)
+		s.Table([]string{"VM", "PROJECT", "ZONE", "DISK", "SNAPSHOT", "WHAT WILL HAPPEN"}, rows)
 		s.Say("")
-		return s.confirm(ctx, "Store the records of %s?", count(len(vms), "VM"))
+		return s.confirm(ctx, "Write the records of %s to the ledger?", count(len(vms), "VM"))
 	})
 	if rebuilt > 0 {
-		s.Say("Rebuilt the records of %s. Retention spares the snapshots found; diskpark delete-snapshots removes them once they are superseded.", count(rebuilt, "VM"))
+		s.Say("Rebuilt the records of %s. The snapshots that are kept stay until you delete them.\n"+
+			"Once the disks have newer snapshots, you can do that with diskpark delete-snapshots.", count(rebuilt, "VM"))
 	}
 	return err
 }

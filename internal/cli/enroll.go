@@ -19,20 +19,21 @@ func (s *session) enrollCommand() *cobra.Command {
 	labels := trialLabels{policy.Label: string(policy.Park)}
 	cmd := &cobra.Command{
 		Use:   "enroll {VM | --all}",
-		Short: "Put VMs in diskpark's care, after a look at the plan and the savings",
-		Long: `Show what diskpark would do with VMs and what that would save, ask, and give them diskpark's labels.
-A VM that already has the label diskpark is left as it is.`,
+		Short: "Add diskpark's labels to VMs, after showing the plan and the savings",
+		Long: `Show what diskpark would do with the VMs and how much that would save. If you agree, add
+diskpark's labels to them, so that diskpark manages them from now on.
+A VM that already has the label diskpark is not changed.`,
 		Example: `  diskpark enroll gpu-1
   diskpark enroll env=dev --labels diskpark=park-all,diskpark-after=12h
   diskpark enroll --all --zone europe-west1-b`,
 		Args: cobra.MatchAll(oneVMOrAll(&all), func(*cobra.Command, []string) error {
 			if slices.Contains(slices.Collect(maps.Values(labels)), "") {
-				return errors.New("each of --labels needs a value, such as diskpark-after=12h")
+				return errors.New("each label in --labels needs a value, such as diskpark-after=12h")
 			}
 			return nil
 		}),
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "enroll every VM, or all in --project or --zone")
+	cmd.Flags().BoolVar(&all, "all", false, "enroll every VM, or every VM in --project or --zone")
 	cmd.Flags().Func("labels", "the `KEY=VALUE` labels to set, such as diskpark=park-all,diskpark-after=12h (default diskpark=park)", labels.add)
 	return s.onFleet(cmd, func(ctx context.Context, args []string) error {
 		chosen, err := s.Select(ctx, args, fleet.ToChange)
@@ -41,7 +42,7 @@ A VM that already has the label diskpark is left as it is.`,
 		}
 		enrolled, err := s.Enroll(ctx, chosen, labels, func(vms []fleet.VM) error {
 			if already := len(chosen.Where(fleet.VM.Enrolled)); already > 0 {
-				s.Note("Passing over %s with the label diskpark. To change a label, use gcloud compute instances add-labels.", count(already, "VM"))
+				s.Note("Skipping %s with the label diskpark already set. To change a label, use gcloud compute instances add-labels.", count(already, "VM"))
 			}
 			if len(vms) == 0 {
 				s.Say("There is nothing to enroll.")
@@ -51,7 +52,7 @@ A VM that already has the label diskpark is left as it is.`,
 			return s.confirm(ctx, "Give %s the labels %s?", count(len(vms), "VM"), fleet.LabelList(labels))
 		})
 		if len(enrolled) > 0 {
-			s.Say("Enrolled %s with %s. diskpark status shows how the work goes.", count(len(enrolled), "VM"), fleet.LabelList(labels))
+			s.Say("Enrolled %s with %s. To follow the progress, run diskpark status.", count(len(enrolled), "VM"), fleet.LabelList(labels))
 		}
 		return err
 	})
@@ -73,9 +74,10 @@ func (s *session) showEnrollment(ctx context.Context, vms []fleet.VM, labels map
 	forecast := savingsView{session: s, Report: s.Forecast(ctx, vms, labels, &q)}
 	forecast.query = q
 	forecast.showForecast(forecast.placed())
-	s.Say("diskpark savings gives the assumptions behind this forecast, and the labels that would save the most.")
+	s.Say("To see the assumptions behind this forecast, and the labels that would save the most, run diskpark savings.")
 
 	if limit := s.Config.FirstParksPerHour; limit > 0 && stopped > limit && labels[policy.Label] != string(policy.Snapshot) {
-		s.Say("%d of these VMs are stopped, and the brake lets %d park for the first time in an hour. The others wait, or go on after diskpark resume.", stopped, limit)
+		s.Say("%d of these VMs are stopped, but only %d may be parked for the first time in an hour. This safety limit is called the brake.\nThe others will wait for their turn. "+
+			"To park them sooner, run diskpark resume when they are waiting.", stopped, limit)
 	}
 }

@@ -14,8 +14,8 @@ import (
 
 // onFleet gives a command the flags that say where to look and completion of VM names, and connects before it runs.
 func (s *session) onFleet(cmd *cobra.Command, run func(context.Context, []string) error) *cobra.Command {
-	cmd.Flags().StringVar(&s.Project, "project", "", "look in this `project` only, not in all that diskpark watches")
-	cmd.Flags().StringVar(&s.Zone, "zone", "", "look in this `zone` only")
+	cmd.Flags().StringVar(&s.Project, "project", "", "look only in this `project`, and not in every project that diskpark watches")
+	cmd.Flags().StringVar(&s.Zone, "zone", "", "look only in this `zone`")
 	// A move is a decision about one VM, so it takes no selector.
 	if strings.Contains(cmd.Use, "VM") && cmd.Name() != "move" {
 		cmd.Long += selectorHelp
@@ -38,11 +38,11 @@ func (s *session) onFleet(cmd *cobra.Command, run func(context.Context, []string
 var needsNoLedger = map[string]string{"ledger": "optional"}
 
 func (s *session) jsonFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&s.json, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&s.json, "json", false, "print the result as JSON")
 }
 
 func (s *session) timeoutFlag(cmd *cobra.Command) {
-	cmd.Flags().DurationVar(&s.Timeout, "timeout", 0, "stop watching after this long, such as 10m; the work goes on")
+	cmd.Flags().DurationVar(&s.Timeout, "timeout", 0, "stop waiting after this long, such as 10m; the work continues in the cloud")
 }
 
 // checkFlags refuses wrong values and combinations of flags, whichever command has them, in plainer words than cobra's.
@@ -63,9 +63,9 @@ func oneVM(optional bool) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) > 1:
-			return fmt.Errorf("%s takes one VM, and was given %d; to choose several, give one label selector, such as env=dev,team=ml", cmd.Name(), len(args))
+			return fmt.Errorf("%s takes one VM, but you gave %d; to choose several VMs, give one label selector, such as env=dev,team=ml", cmd.Name(), len(args))
 		case len(args) == 0 && !optional:
-			return errors.New("name a VM; diskpark status lists them")
+			return errors.New("give the name of a VM; to list the VMs, run diskpark status")
 		}
 		return nil
 	}
@@ -75,7 +75,7 @@ func oneVM(optional bool) cobra.PositionalArgs {
 func oneVMOrAll(all *bool) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if *all == (len(args) > 0) {
-			return errors.New("name one VM, or give a label selector such as env=dev, or give --all")
+			return errors.New("give the name of one VM, a label selector such as env=dev, or --all")
 		}
 		return oneVM(true)(cmd, args)
 	}

@@ -18,8 +18,8 @@ func (s *session) historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history VM",
 		Short: "Show a VM's stops, snapshots, parks, restores and failures",
-		Long: `Show the last 100 things that happened to a VM: when, how long each took, and who caused it.
-Then list the snapshots that it can go back to.`,
+		Long: `Show the last 100 things that happened to a VM: when each happened, how long it took, and who
+caused it. Then list the snapshots that the VM's disks can be restored from.`,
 		Example: "  diskpark history gpu-1\n  diskpark history gpu-1 --json",
 		Args:    oneVM(false),
 	}
@@ -47,7 +47,7 @@ Then list the snapshots that it can go back to.`,
 		case chosen.Named:
 			s.showHistory(reports[0])
 		case len(reports) == 0:
-			s.Say("No VM that matches has a diskpark label.")
+			s.Say("None of the matching VMs has a diskpark label.")
 		default:
 			for _, r := range reports {
 				s.Say("%s in %s, project %s", s.Paint(console.Strong, r.Name), r.Zone, r.Project)

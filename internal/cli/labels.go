@@ -14,7 +14,7 @@ import (
 type trialLabels map[string]string
 
 func (t trialLabels) flag(cmd *cobra.Command) {
-	cmd.Flags().Func("labels", "as if the VMs had these `KEY=VALUE` labels, such as diskpark=park,diskpark-after=now; KEY= removes one", t.add)
+	cmd.Flags().Func("labels", "show the result as if the VMs had these `KEY=VALUE` labels, such as diskpark=park,diskpark-after=now; KEY= removes a label", t.add)
 }
 
 func (t trialLabels) add(typed string) error {

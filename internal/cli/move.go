@@ -15,13 +15,14 @@ func (s *session) moveCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "move VM {--to ZONE | --to any | --undo}",
-		Short: "Make a stopped VM again in another zone, and start it",
-		Long: `Make a stopped VM again in another zone of its region, with every disk and setting, and start it.
-Use this when the VM's own zone has no capacity. The command shows what will change, and asks.
+		Short: "Move a stopped VM to another zone, and start it there",
+		Long: `Create a copy of a stopped VM in another zone of its region, with all its disks and settings, and
+start the copy. Use this when the VM's own zone has no capacity. The command first shows what
+will change, and asks you.
 
-It runs with your own credentials, so you need the right to create VMs. Nothing of the old VM's is
-deleted. Once the new VM runs, diskpark no longer starts the old one, and tells you how to delete it.
-If the command is interrupted, run it again and it carries on.`,
+The move uses your own credentials, so you need permission to create VMs. It does not delete the
+old VM, its disks or its snapshots. Once the new VM runs, diskpark no longer starts the old one,
+and tells you how to delete it. If the command is interrupted, run it again to continue the move.`,
 		Example: `  diskpark move gpu-1 --to any --dry-run
   diskpark move gpu-1 --to us-central1-c
   diskpark move gpu-1 --undo`,
@@ -33,8 +34,8 @@ If the command is interrupted, run it again and it carries on.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&order.To, "to", "", "the `zone` to move to, or any to try the region's zones in turn")
-	cmd.Flags().StringVar(&order.Name, "name", "", "give the new VM this `name`, not the old one's")
+	cmd.Flags().StringVar(&order.To, "to", "", "the `zone` to move to, or \"any\" to try each zone of the region in turn")
+	cmd.Flags().StringVar(&order.Name, "name", "", "give the new VM this `name` (default: the old VM's name)")
 	cmd.Flags().BoolVar(&order.Undo, "undo", false, "go back to the old VM, whether or not the move has finished")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
 	return s.onFleet(cmd, func(ctx context.Context, _ []string) error {
@@ -65,11 +66,11 @@ func (s *session) showProposal(p move.Proposal) {
 		s.Say("VM %s has already moved from zone %s.", name, p.From.Zone)
 	case p.Undo:
 		s.Say("The move of VM %s to zone %s will be undone, and the VM in zone %s can be started again.", name, m.To.Zone, p.From.Zone)
-		s.Say("If the new VM has run, it is kept, but what was written on it does not come back to the old one.")
+		s.Say("If the new VM has run, it is kept. Data that was written on it is not copied back to the old VM.")
 	case m != nil && m.Abandoned != "":
-		s.Say("The move of VM %s to zone %s has been given up, and what it made will be cleared away.", name, m.To.Zone)
+		s.Say("The move of VM %s to zone %s was cancelled, and what it created will now be deleted.", name, m.To.Zone)
 	case m != nil:
-		s.Say("The unfinished move of VM %s to zone %s will be carried on.", name, m.To.Zone)
+		s.Say("The unfinished move of VM %s to zone %s will be continued.", name, m.To.Zone)
 	default:
 		s.showNewMove(p)
 	}
@@ -80,9 +81,9 @@ func (s *session) showNewMove(p move.Proposal) {
 	if p.Name != p.From.Name {
 		as = " as " + p.Name
 	}
-	s.Say("VM %s will be made again%s in zone %s, and started.", p.From.Name, as, strings.Join(p.Zones, " or, if that is full, "))
+	s.Say("VM %s will be created again%s in zone %s, and started.", p.From.Name, as, strings.Join(p.Zones, " or, if that is full, "))
 	for _, why := range p.PassedOver {
-		s.Say("It cannot go to %s.", why)
+		s.Say("It cannot move to %s.", why)
 	}
 	var rows [][]string
 	for _, d := range p.Disks {
@@ -103,7 +104,7 @@ func (s *session) showMoved(result move.Result, succeeded bool) {
 		s.Say("%s is %s in zone %s.", vm.Ref.Name, s.state(vm.Power), vm.Ref.Zone)
 	}
 	if len(result.Delete) > 0 {
-		s.Say("\nThe VM in zone %s is no longer used, and its disks and snapshots are still billed.", result.Retired.Zone)
+		s.Say("\nThe old VM in zone %s is no longer used, but you still pay for its disks and snapshots.", result.Retired.Zone)
 		s.Say("When you are sure that you do not need it, delete it with:\n  %s", strings.Join(result.Delete, "\n  "))
 	}
 }

@@ -87,23 +87,36 @@ func (n narrator) activities(r *record.Record) (all []string) {
 func (n narrator) subject(vm resource.VMRef, disk string) string {
 	switch {
 	case disk == "":
-		return "VM " + vm.Name
+		return "VM " + fleet.NameAmong(vm, n.vms)
 	case len(n.vms) > 1:
-		return "disk " + disk + " of " + vm.Name
+		return "disk " + disk + " of " + fleet.NameAmong(vm, n.vms)
 	}
 	return "disk " + disk
 }
 
 // describe puts an event in words.
 func describe(e record.Event) string {
-	what := strings.ReplaceAll(string(e.Kind), "-", " ")
+	what := cmp.Or(kindWords[e.Kind], strings.ReplaceAll(string(e.Kind), "-", " "))
 	switch link := links[e.Kind]; {
 	case e.Kind == record.Started && e.Detail == "start", e.Kind == record.Stopped && e.Detail == "stop", e.Kind == record.Detached:
 		return what
 	case e.Kind == record.RequestClosed:
-		return "request to " + strings.Replace(e.Detail, " ", ": ", 1)
+		want, outcome, _ := strings.Cut(e.Detail, " ")
+		outcome, why, explained := strings.Cut(outcome, ": ")
+		if what = "request to " + want + ": " + cmp.Or(outcomeWords[record.Outcome(outcome)], outcome); explained {
+			what += ", because " + why
+		}
+		return what
 	case e.Kind == record.Ordered:
-		return strings.TrimSpace("ordered: " + e.Detail + " " + e.Snapshot)
+		if what = "asked diskpark to " + cmp.Or(orderWords[e.Detail], e.Detail); e.Detail == "restore" && e.Snapshot != "" {
+			what += " from"
+		}
+		return strings.TrimSpace(what + " " + e.Snapshot)
+	case e.Kind == record.Failed:
+		// The detail is a sentence, or a verb and Compute Engine's error.
+		if verb, message, found := strings.Cut(e.Detail, ": "); found && !strings.Contains(verb, " ") {
+			return "the " + cmp.Or(stepWords[resource.Verb(verb)], verb) + " failed: " + message
+		}
 	case e.Snapshot != "":
 		what += cmp.Or(link, " ") + e.Snapshot
 	}
@@ -113,7 +126,23 @@ func describe(e record.Event) string {
 	return what
 }
 
-var links = map[record.Kind]string{record.Snapshotted: " to ", record.Parked: " in ", record.Restored: " from "}
+// The history stores short terms, which scripts rely on. These are the words for those that a person would not understand.
+var (
+	links     = map[record.Kind]string{record.Snapshotted: " to ", record.Parked: " in ", record.Restored: " from "}
+	kindWords = map[record.Kind]string{
+		record.Pruned: "deleted snapshot", record.DiskRemoved: "no longer belongs to the VM", record.VMDeleted: "the VM was deleted",
+		record.SnapshotFound: "found snapshot", record.SnapshotMissing: "could not find snapshot", record.SnapshotRecovered: "recovered snapshot",
+	}
+	outcomeWords = map[record.Outcome]string{record.Void: "dropped", record.GivenUp: "given up"}
+	orderWords   = map[string]string{
+		"park": "park the VM now", "release": "release the VM", "verify": "run a test restore", "restore": "restore the disks",
+		"accept orphaned snapshots no longer": "stop accepting the orphaned snapshots",
+	}
+	stepWords = map[resource.Verb]string{
+		resource.Prune: "deletion of a snapshot", resource.Purge: "removal of a snapshot from the recycle bin", resource.Recover: "recovery of a snapshot",
+		resource.Rehearse: "test restore", resource.Discard: "deletion of the test restore's temporary disk",
+	}
+)
 
 // showOutcome prints how things stand, and any trouble that did not get in the way.
 func (s *session) showOutcome(v fleet.VM, outcome string) {

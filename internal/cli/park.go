@@ -15,10 +15,13 @@ import (
 func (s *session) parkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "park VM",
-		Short: "Park a stopped VM now, without its wait",
-		Long: `Park a stopped VM now, and return once that is done. This skips the wait and the brake, and ends
-the hold that restore leaves. A disk that diskpark would not otherwise delete is still kept.
-Ctrl-C is safe: the functions finish the work.`,
+		Short: "Park a stopped VM's disks now, without the usual wait",
+		Long: `Park a stopped VM's disks now, and wait until that is done. This skips the usual wait after a stop,
+and the hourly limit on VMs that are parked for the first time (the brake). It also parks disks
+that you brought back with "diskpark restore". If diskpark has any other reason to keep a disk,
+it still keeps it.
+
+It is safe to press Ctrl-C: the work continues in the cloud.`,
 		Example: "  diskpark park gpu-1\n  diskpark stop gpu-1 && diskpark park gpu-1",
 		Args:    oneVM(false),
 	}

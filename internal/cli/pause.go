@@ -15,14 +15,18 @@ import (
 func (s *session) pauseCommand() *cobra.Command {
 	return s.onInstallation(&cobra.Command{
 		Use:   "pause",
-		Short: "Stop every detach, delete and prune",
-		Long: `Stop every detach, delete and prune within seconds, in every watched project, until diskpark resume.
-Snapshots, restores, starts and stops go on. A disk that is detached but not yet deleted is put back.`,
+		Short: "Stop diskpark from detaching or deleting anything",
+		Long: `Stop diskpark from detaching disks, deleting disks and deleting old snapshots. The pause takes
+effect within seconds, in every project that diskpark watches, and lasts until you run
+"diskpark resume".
+
+Snapshots, restores, starts and stops continue. If a disk has been detached but not yet deleted,
+diskpark attaches it again.`,
 		Example: "  diskpark pause",
 	}, func(ctx context.Context) error {
 		pause, err := s.Pause(ctx)
 		if err == nil {
-			s.Say("%s\nSnapshots and restores go on. To end the pause, run diskpark resume.", describePause(pause))
+			s.Say("%s\nSnapshots and restores continue. To end the pause, run diskpark resume.", describePause(pause))
 		}
 		return err
 	})
@@ -31,9 +35,12 @@ Snapshots, restores, starts and stops go on. A disk that is detached but not yet
 func (s *session) resumeCommand() *cobra.Command {
 	return s.onInstallation(&cobra.Command{
 		Use:   "resume",
-		Short: "End a pause, and let go the VMs that wait at the brake",
-		Long: `Allow detaches, deletes and prunes again, and have the VMs that wait at the brake parked.
-See which those are with diskpark plan first. A VM that reaches the brake later waits as usual.`,
+		Short: "End a pause, and park the VMs that wait because of the hourly limit",
+		Long: `End a pause, so that diskpark detaches and deletes disks, and deletes old snapshots, again.
+
+This also parks the VMs that are waiting because of the brake, which limits how many VMs are parked
+for the first time in an hour. To see which VMs those are, run "diskpark plan" first. The limit
+still applies to VMs that reach it later.`,
 		Example: "  diskpark resume",
 	}, func(ctx context.Context) error {
 		done, err := s.Resume(ctx)
@@ -42,17 +49,17 @@ See which those are with diskpark plan first. A VM that reaches the brake later 
 		}
 		switch {
 		case done.Replaced:
-			s.Say("Replaced the damaged control document. diskpark is not paused.")
+			s.Say("Replaced the damaged ledger document that records a pause. diskpark is not paused.")
 		case done.Ended.At.IsZero():
 			s.Say("diskpark was not paused.")
 		default:
 			s.Say("Ended the pause that %s began at %s.", done.Ended.By, resource.When(done.Ended.At))
 		}
 		if len(done.LetGo) > 0 {
-			s.Say("Let go %s that waited at the brake: %s.", count(len(done.LetGo), "VM"), strings.Join(fleet.Names(done.LetGo), ", "))
+			s.Say("Lifted the hourly limit on first parks (the brake) for %s: %s.", count(len(done.LetGo), "VM"), strings.Join(fleet.Names(done.LetGo), ", "))
 		}
 		if !s.Config.Delete {
-			s.Note("DISKPARK_DELETE is false, so still nothing is parked or pruned.")
+			s.Note("Deleting is still turned off (delete_disks, or DISKPARK_DELETE, is false), so diskpark parks no disks and deletes no old snapshots.")
 		}
 		return nil
 	})
@@ -66,7 +73,7 @@ func (s *session) onInstallation(cmd *cobra.Command, run func(context.Context) e
 }
 
 func describePause(pause record.Pause) string {
-	return "diskpark is paused, by " + pause.By + " since " + resource.When(pause.At) + ": nothing is detached, deleted or pruned."
+	return pause.By + " paused diskpark at " + resource.When(pause.At) + ", so it does not detach disks, delete disks or delete old snapshots."
 }
 
 func (s *session) showRestraints(pause record.Pause, problem advice.Problem) {

@@ -19,13 +19,14 @@ func (s *session) planCommand() *cobra.Command {
 	labels := trialLabels{}
 	cmd := &cobra.Command{
 		Use:   "plan [VM]",
-		Short: "Show what diskpark would do and why, changing nothing",
-		Long: `Show what the functions would do now and why, by their own rules, changing nothing.
-For a VM whose disks are attached, also show what becomes of each after a stop.`,
+		Short: "Show what diskpark would do and why, without changing anything",
+		Long: `Show what diskpark's workers would do now, and why. The command uses the same rules as the workers,
+but changes nothing. For a VM whose disks are attached, it also shows what would happen to each
+disk after a stop.`,
 		Example: "  diskpark plan\n  diskpark plan gpu-1 --labels diskpark=park-all,diskpark-after=12h\n  diskpark plan --expect-no-changes",
 		Args:    oneVM(true),
 	}
-	cmd.Flags().BoolVar(&expectNone, "expect-no-changes", false, "exit with 3 if a call would be sent or is under way")
+	cmd.Flags().BoolVar(&expectNone, "expect-no-changes", false, "exit with 3 if diskpark would change something, or is changing something now")
 	labels.flag(cmd)
 	s.jsonFlag(cmd)
 	return s.onFleet(cmd, func(ctx context.Context, args []string) error {
@@ -51,7 +52,7 @@ For a VM whose disks are attached, also show what becomes of each after a stop.`
 		if err := cmp.Or(err, f.Incomplete); err != nil || !expectNone || report.Changes == 0 {
 			return err
 		}
-		return checkFailedError{fmt.Errorf("expected no changes, and found %d", report.Changes)}
+		return checkFailedError{fmt.Errorf("expected no changes, but found %d", report.Changes)}
 	})
 }
 
@@ -115,7 +116,7 @@ func afterStop(d plan.DiskForecast) string {
 	case d.Kept != "":
 		return "snapshotted and kept: " + d.Kept
 	case d.Auto:
-		return "snapshotted, then parked once it has cost as much as parking it does, an hour later at least"
+		return "snapshotted, then parked when keeping it has cost as much as parking it, but no sooner than an hour later"
 	case d.After == 0:
 		return "snapshotted, then parked at once"
 	}
@@ -124,9 +125,9 @@ func afterStop(d plan.DiskForecast) string {
 
 func (s *session) showPlan(report planReport, where places, withForecast bool) {
 	if s.showSteps(report, where, withForecast); report.Changes == 0 {
-		s.Say("No changes to %s now.", count(len(report.VMs), "VM"))
+		s.Say("diskpark has nothing to change on %s at the moment.", count(len(report.VMs), "VM"))
 	} else {
-		s.Say("%s to make now, or under way. This command made none.", count(report.Changes, "change"))
+		s.Say("diskpark is making, or is about to make, %s. This command changed nothing.", count(report.Changes, "change"))
 	}
 }
 

@@ -14,11 +14,13 @@ import (
 func (s *session) startCommand() *cobra.Command {
 	return s.powerCommand(resource.Start, &cobra.Command{
 		Use:   "start VM",
-		Short: "Bring a VM's disks back, then start it",
-		Long: `Bring a VM's disks back, start it, and return once it runs with all of them.
-While the zone is short of capacity diskpark keeps trying, for up to an hour;
-diskpark move starts the VM in another zone.
-Ctrl-C is safe: the functions finish the work.`,
+		Short: "Restore a VM's parked disks, then start it",
+		Long: `Restore a VM's parked disks, start the VM, and wait until it runs with all of them.
+
+If the zone has no capacity, diskpark keeps trying for up to an hour. To start the VM in another
+zone instead, use "diskpark move".
+
+It is safe to press Ctrl-C: the work continues in the cloud.`,
 		Example: "  diskpark start gpu-1\n  diskpark start env=dev\n  diskpark start gpu-1 --zone us-central1-a && gcloud compute ssh gpu-1",
 	})
 }
@@ -27,8 +29,10 @@ func (s *session) stopCommand() *cobra.Command {
 	return s.powerCommand(resource.Stop, &cobra.Command{
 		Use:   "stop VM",
 		Short: "Stop a VM, and snapshot and park its disks",
-		Long: `Stop a VM, and return once its disks are parked, or snapshotted and waiting to be.
-Ctrl-C is safe: the functions finish the work.`,
+		Long: `Stop a VM, and wait until its disks are snapshotted. If they are due to be parked at once, wait for
+that too. Otherwise, diskpark parks them later, and the command tells you when.
+
+It is safe to press Ctrl-C: the work continues in the cloud.`,
 		Example: "  diskpark stop gpu-1\n  diskpark stop gpu-1 --async",
 	})
 }
@@ -36,7 +40,7 @@ Ctrl-C is safe: the functions finish the work.`,
 func (s *session) powerCommand(want resource.Verb, cmd *cobra.Command) *cobra.Command {
 	var async bool
 	cmd.Args, cmd.Annotations = oneVM(false), needsNoLedger
-	cmd.Flags().BoolVar(&async, "async", false, "send the request and return")
+	cmd.Flags().BoolVar(&async, "async", false, "send the request, and do not wait for the result")
 	s.timeoutFlag(cmd)
 	return s.onFleet(cmd, func(ctx context.Context, args []string) error {
 		chosen, err := s.choose(ctx, args[0], string(want), fleet.ToRequest, func(v fleet.VM) bool {

@@ -12,13 +12,14 @@ func (s *session) pricesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prices",
 		Short: "Read your regions' prices from the Cloud Billing Catalog",
-		Long: `Print Google's list prices, in US dollars, for the regions that your VMs are in, where they differ
-from the built-in ones. The output is one line of JSON: a value for the module's prices, or for DISKPARK_PRICES.`,
+		Long: `Print Google's list prices, in US dollars, for the regions that your VMs are in. Only prices that
+differ from diskpark's built-in ones are printed. The output is one line of JSON, which you can use
+as the Terraform variable prices, or as the environment variable DISKPARK_PRICES.`,
 		Example: `  deploy/install.sh --set "prices=$(diskpark prices)"
   DISKPARK_PRICES=$(diskpark prices --region europe-west2) diskpark savings`,
 		Args: cobra.NoArgs, Annotations: needsNoLedger,
 	}
-	cmd.Flags().StringSliceVar(&regions, "region", nil, "read these `regions`, in place of those that have a VM")
+	cmd.Flags().StringSliceVar(&regions, "region", nil, "read the prices of these `regions` (default: the regions that your VMs are in)")
 	s.onFleet(cmd, func(ctx context.Context, _ []string) error {
 		prices, err := s.ListPrices(ctx, listOf(regions, bareName))
 		if err != nil {

@@ -14,14 +14,15 @@ func (s *session) releaseCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "release {VM | --all}",
-		Short: "Take VMs out of diskpark, with their disks back",
-		Long: `Remove diskpark's labels from a VM, wait until its disks are back, and list the snapshots
-that remain. Ctrl-C is safe: once the labels are gone, the functions finish the work.
-Do not uninstall diskpark until release --all has succeeded.`,
+		Short: "Restore VMs' parked disks, and stop managing those VMs",
+		Long: `Remove diskpark's labels from a VM, wait until its parked disks are restored, and list the snapshots
+that remain. Do not uninstall diskpark until "diskpark release --all" has succeeded.
+
+It is safe to press Ctrl-C: once the labels are removed, the work continues in the cloud.`,
 		Example: "  diskpark release gpu-1\n  diskpark release --all",
 		Args:    oneVMOrAll(&all),
 	}
-	cmd.Flags().BoolVar(&all, "all", false, "release every VM, or all in --project or --zone")
+	cmd.Flags().BoolVar(&all, "all", false, "release every VM, or every VM in --project or --zone")
 	s.timeoutFlag(cmd)
 	return s.onFleet(cmd, func(ctx context.Context, args []string) error {
 		f, err := s.Select(ctx, args, fleet.ToChange)
@@ -39,7 +40,7 @@ Do not uninstall diskpark until release --all has succeeded.`,
 			if !all {
 				s.listVMs(vms)
 			}
-			return s.confirm(ctx, "Take %s out of diskpark, and bring every parked disk back?", count(len(vms), "VM"))
+			return s.confirm(ctx, "Take %s out of diskpark, and restore every parked disk?", count(len(vms), "VM"))
 		})
 		if len(released) > 0 {
 			s.showReleased(released)
@@ -59,15 +60,15 @@ func (s *session) showReleased(vms []fleet.VM) {
 		}
 	}
 	if len(onlyCopies) == 0 {
-		s.Say("Released %s: no label is left, and no disk is parked.", count(len(vms), "VM"))
+		s.Say("Released %s: diskpark's labels are removed, and no disk is parked.", count(len(vms), "VM"))
 	} else {
-		s.Say("Released %s: no label is left, but a snapshot is still the only copy of %s.", count(len(vms), "VM"), count(len(onlyCopies), "disk"))
+		s.Say("Released %s: diskpark's labels are removed, but a snapshot is still the only copy of %s.", count(len(vms), "VM"), count(len(onlyCopies), "disk"))
 	}
 	if left := slices.Concat(listOf(vms, fleet.VM.AllSnapshots)...); len(left) > 0 {
 		s.Say("\nThese snapshots remain, and are billed until you run diskpark delete-snapshots:")
 		s.showSnapshots(listOf(left, s.snapshotReport))
 	}
 	if len(onlyCopies) > 0 {
-		s.Say("\nA release does not bring back a disk that no VM has any more. To make it again, run this before you uninstall diskpark:%s", strings.Join(onlyCopies, ""))
+		s.Say("\nA release does not restore a disk that no longer belongs to a VM. To restore such a disk, run this before you uninstall diskpark:%s", strings.Join(onlyCopies, ""))
 	}
 }

@@ -21,14 +21,16 @@ func (s *session) restoreCommand() *cobra.Command {
 	order := fleet.RestoreOrder{Types: map[string]string{}, Names: map[string]string{}}
 	cmd := &cobra.Command{
 		Use:   "restore VM",
-		Short: "Bring disks back without starting, or go back to a snapshot",
-		Long: `Bring a VM's parked disks back without starting it, and keep them until it next starts.
-For a VM that was deleted, make its disks again, attached to nothing.
+		Short: "Restore a VM's disks without starting it, or go back to an earlier snapshot",
+		Long: `Restore a VM's parked disks without starting the VM. The disks then stay until the VM next starts.
+If the VM was deleted, its disks are created again, and are not attached to any VM.
 
---from goes back to an earlier snapshot. --replace lets a disk that exists make way: it is
-snapshotted first, and that snapshot stays until you delete it.
---type brings parked disks back as another type, for a machine type that does not take theirs.
---name brings a parked disk back under another name, when another VM's disk has taken its own.`,
+  --from     restores an earlier snapshot in place of the latest one.
+  --replace  allows diskpark to delete an existing disk that has the same name. It takes a snapshot
+             of that disk first, and the snapshot stays until you delete it.
+  --type     restores a parked disk as another disk type. Use it if the VM's machine type does not
+             support the old type.
+  --name     restores a parked disk under another name. Use it if another VM's disk now has the name.`,
 		Example: `  diskpark restore gpu-1
   diskpark restore gpu-1 --from data-20260105-180000-1a2b3c4d --replace
   diskpark restore gpu-1 --replace    # another disk has taken a parked one's name
@@ -36,18 +38,18 @@ snapshotted first, and that snapshot stays until you delete it.
   diskpark restore gpu-1 --name data=gpu-1-data`,
 		Args: oneVM(false),
 	}
-	cmd.Flags().StringSliceVar(&order.From, "from", nil, "the `snapshot` to come back from, one for each disk at most; diskpark history lists them")
-	cmd.Flags().BoolVar(&order.Replace, "replace", false, "snapshot and delete a disk that is in the way")
-	cmd.Flags().Func("type", "the `[DISK=]TYPE` to come back as, of one parked disk or of all; can be repeated", func(typed string) error { return addTypes(order.Types, typed) })
-	cmd.Flags().Func("name", "the `DISK=NAME` that a parked disk is to come back under; can be repeated", func(typed string) error { return addName(order.Names, typed) })
+	cmd.Flags().StringSliceVar(&order.From, "from", nil, "the `snapshot` to restore, at most one for each disk; diskpark history lists them")
+	cmd.Flags().BoolVar(&order.Replace, "replace", false, "snapshot and then delete an existing disk that has the same name")
+	cmd.Flags().Func("type", "the `[DISK=]TYPE` to restore as, for one parked disk or for all of them; can be repeated", func(typed string) error { return addTypes(order.Types, typed) })
+	cmd.Flags().Func("name", "the new name for a parked disk, as `DISK=NAME`; can be repeated", func(typed string) error { return addName(order.Names, typed) })
 	s.timeoutFlag(cmd)
 	return s.onFleet(cmd, func(ctx context.Context, args []string) error {
 		if cmd.Flags().Changed("from") && len(order.From) == 0 {
-			return usageError{errors.New("--from is empty; name a snapshot")}
+			return usageError{errors.New("--from is empty; give the name of a snapshot")}
 		}
 		namesDisk := len(order.From) > 0 || len(order.Names) > 0 || len(order.Types) > 1 || len(order.Types) == 1 && order.Types[""] == ""
 		if fleet.IsSelector(args[0]) && (namesDisk || order.Replace) {
-			return usageError{errors.New("--from, --replace, --name and --type DISK=TYPE are about one VM; name it in place of the selector")}
+			return usageError{errors.New("--from, --replace, --name and --type DISK=TYPE work on one VM only; give its name in place of the label selector")}
 		}
 		chosen, err := s.choose(ctx, args[0], "restore", fleet.ToChange, fleet.VM.Managed)
 		if err != nil {
@@ -56,7 +58,7 @@ snapshotted first, and that snapshot stays until you delete it.
 		order.From = snapshotNames(order.From)
 		restored, err := s.Restore(ctx, order, func(disks []fleet.Replacement) error {
 			for _, d := range disks {
-				s.Note("Disk %s will be snapshotted, deleted, and made again from %s.", d.Disk, cmp.Or(d.Source, "the parked disk's snapshot"))
+				s.Note("Disk %s will be snapshotted, deleted, and restored from %s.", d.Disk, cmp.Or(d.Source, "the parked disk's snapshot"))
 			}
 			if !chosen.Named {
 				return s.confirm(ctx, "Replace %s?", count(len(disks), "disk"))
@@ -82,7 +84,7 @@ func addTypes(types map[string]string, typed string) error {
 			return fmt.Errorf("give TYPE or DISK=TYPE; the types are %s", strings.Join(slices.Sorted(maps.Keys(resource.DiskTypes)), ", "))
 		}
 		if cmp.Or(types[disk], diskType) != diskType {
-			return fmt.Errorf("%s is given already; choose one type for each disk", types[disk])
+			return fmt.Errorf("you have already given the type %s; choose one type for each disk", types[disk])
 		}
 		types[disk] = diskType
 	}
@@ -99,7 +101,7 @@ func addName(names map[string]string, typed string) error {
 		return errors.New("give DISK=NAME; a name has up to 63 lower-case letters, digits and hyphens, and begins with a letter")
 	}
 	if cmp.Or(names[disk], name) != name {
-		return fmt.Errorf("%s is given already; choose one name for each disk", names[disk])
+		return fmt.Errorf("you have already given the name %s; choose one name for each disk", names[disk])
 	}
 	names[disk] = name
 	return nil
@@ -110,7 +112,7 @@ func (s *session) showRestored(before fleet.VM, ordered *record.Record, after fl
 	for _, d := range ordered.Disks {
 		if d.Recover {
 			recovered = true
-			s.Say("Disk %s is back in %s, attached to nothing.", d.Ref.Name, cmp.Or(d.Ref.Zone, d.Ref.Region))
+			s.Say("Disk %s is restored in %s, and is not attached to any VM.", d.Ref.Name, cmp.Or(d.Ref.Zone, d.Ref.Region))
 		}
 	}
 	switch {
@@ -118,7 +120,7 @@ func (s *session) showRestored(before fleet.VM, ordered *record.Record, after fl
 		s.Say("The snapshots stay until you run %s.", command("delete-snapshots", after.Ref()))
 		return
 	case after.VM == nil:
-		s.Say("Nothing was restored: each disk of %s exists.", after.Ref().Name)
+		s.Say("Nothing was restored, because all the disks of %s exist.", after.Ref().Name)
 		return
 	case after.Record.Keep.At.IsZero():
 		s.showOutcome(after, "has its disks")
@@ -127,7 +129,7 @@ func (s *session) showRestored(before fleet.VM, ordered *record.Record, after fl
 	}
 	for _, snapshot := range after.AllSnapshots() {
 		if snapshot.OnlyCopy && after.Disks[snapshot.Disk] == nil {
-			s.Note("Disk %s is no longer this VM's, and was not restored. To make it again: %s", snapshot.Disk.Name, command("restore", after.Ref(), "--from", snapshot.Name))
+			s.Note("Disk %s no longer belongs to this VM, so it was not restored. To restore it, run %s", snapshot.Disk.Name, command("restore", after.Ref(), "--from", snapshot.Name))
 		}
 	}
 	for _, d := range after.Record.Disks {
@@ -137,7 +139,7 @@ func (s *session) showRestored(before fleet.VM, ordered *record.Record, after fl
 				return old != nil && old.Spared
 			})
 			if snapshot.Spared && !was && (snapshot.Name != d.Latest.Snapshot || d.Removed) {
-				s.Say("What was replaced is in snapshot %s, which stays until you delete it.", snapshot.Name)
+				s.Say("The data of the replaced disk is in snapshot %s, which stays until you delete it.", snapshot.Name)
 			}
 		}
 	}

@@ -91,26 +91,34 @@ func (s *session) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "diskpark",
 		Short: "Stop paying for the disks of stopped VMs",
-		Long: `diskpark snapshots a stopped VM's disks, deletes them, and brings them back when it starts.
-A VM takes part once it has the label diskpark=park, park-all or snapshot.
+		Long: `diskpark saves money on the disks of stopped VMs. When a VM stops, diskpark takes a snapshot of its
+disks and deletes them, which is called parking. When the VM starts, diskpark restores the disks.
+It manages only the VMs that have the label diskpark=park, diskpark=park-all or diskpark=snapshot.
 
-Commands use the installation in DISKPARK_PROJECT, or else in gcloud's default project.`,
-		Example: `  diskpark savings        # what parking would save; needs no installation
-  diskpark status         # the fleet at a glance
-  diskpark start gpu-1    # bring the disks back, then start the VM`,
+diskpark runs in your own Google Cloud project. Its messages use these words for its parts:
+
+  worker   a Cloud Run function that snapshots, deletes and restores a VM's disks
+  ledger   the Firestore database that records each VM's disks and snapshots
+  sweep    a check of all VMs every five minutes, which calls a worker when there is work to do
+
+Set DISKPARK_PROJECT to the project that diskpark is installed in. If you do not, the commands use
+gcloud's default project.`,
+		Example: `  diskpark savings        # see what parking would save, even before you install diskpark
+  diskpark status         # list the VMs that diskpark manages
+  diskpark start gpu-1    # restore the disks, then start the VM`,
 		Version:      version(),
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.SetOut(s.Out)
 	root.SetErr(s.Err)
-	root.PersistentFlags().BoolVarP(&s.quiet, "quiet", "q", false, "ask nothing, and take yes for the answer")
+	root.PersistentFlags().BoolVarP(&s.quiet, "quiet", "q", false, "do not ask for confirmation; answer yes to every question")
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Every day:", []*cobra.Command{s.statusCommand(), s.startCommand(), s.stopCommand(), s.parkCommand(), s.moveCommand(), s.schedulesCommand(), s.snoozeCommand(), s.savingsCommand(), s.enrollCommand(), s.pricesCommand(), s.planCommand(), s.historyCommand()}},
-		{"Mending and leaving:", []*cobra.Command{s.doctorCommand(), s.pauseCommand(), s.resumeCommand(), s.verifyCommand(), s.restoreCommand(), s.acceptSnapshotsCommand(), s.deleteSnapshotsCommand(), s.releaseCommand()}},
-		{"Without a cloud account:", []*cobra.Command{demoCommand(), sandboxCommand(), serveCommand()}},
+		{"Everyday commands:", []*cobra.Command{s.statusCommand(), s.startCommand(), s.stopCommand(), s.parkCommand(), s.moveCommand(), s.schedulesCommand(), s.snoozeCommand(), s.savingsCommand(), s.enrollCommand(), s.pricesCommand(), s.planCommand(), s.historyCommand()}},
+		{"Fixing problems, and leaving diskpark:", []*cobra.Command{s.doctorCommand(), s.pauseCommand(), s.resumeCommand(), s.verifyCommand(), s.restoreCommand(), s.acceptSnapshotsCommand(), s.deleteSnapshotsCommand(), s.releaseCommand()}},
+		{"Trying diskpark without a cloud account:", []*cobra.Command{demoCommand(), sandboxCommand(), serveCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -17,7 +17,7 @@ import (
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Watch a disk parked and restored, with no cloud account",
+		Short: "Watch diskpark park and restore a disk on a simulated cloud",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return demo.Run(cmd.Context(), cmd.OutOrStdout()) },
 	}
@@ -29,10 +29,10 @@ func sandboxCommand() *cobra.Command {
 	var options sandbox.Options
 	cmd := &cobra.Command{
 		Use:   "sandbox --dir DIR",
-		Short: "Run a local cloud for diskpark, gcloud and Terraform",
-		Long: "Run a simulated Compute Engine with diskpark's real functions, until interrupted.\n" +
-			"When it is ready it writes DIR/env; a shell that sources that file talks to the sandbox and nothing else.\n" +
-			"The functions take DISKPARK_DELETE, DISKPARK_WATCH and the prices from this command's environment.",
+		Short: "Run a simulated cloud for diskpark, gcloud and Terraform",
+		Long: "Run a simulated Compute Engine with diskpark's real functions, until you press Ctrl-C.\n\nWhen the sandbox is ready, it writes the file DIR/env. " +
+			"Source that file in another shell, and the\ncommands in that shell talk only to the sandbox. The functions take DISKPARK_DELETE, DISKPARK_WATCH\n" +
+			"and the prices from this command's environment.",
 		Example: "  diskpark sandbox --dir /tmp/cloud\n  . /tmp/cloud/env   # in another shell",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -46,9 +46,9 @@ func sandboxCommand() *cobra.Command {
 			return runSandbox(cmd, options, dir, roles)
 		},
 	}
-	cmd.Flags().StringVar(&dir, "dir", "", "where to keep the ledger and the env file")
+	cmd.Flags().StringVar(&dir, "dir", "", "the directory for the ledger and the env file")
 	cmd.Flags().BoolVar(&options.NoEvents, "no-events", false, "send no log events and run no sweeps; Pub/Sub messages are still delivered")
-	cmd.Flags().BoolVar(&realistic, "realistic", false, "take as long as Compute Engine does, and sweep every five minutes")
+	cmd.Flags().BoolVar(&realistic, "realistic", false, "make operations take as long as on Compute Engine, and run a sweep every five minutes")
 	cmd.Flags().StringVar(&roles, "enforce-iam", "", "give the functions only the permissions in this `file`, such as terraform/permissions.json")
 	cobra.CheckErr(cmd.MarkFlagRequired("dir"))
 	return cmd

@@ -26,7 +26,7 @@ type savingsView struct {
 // show forecasts for the VMs outside diskpark, or for all that were asked about.
 func (v savingsView) show(grouped, forecastAll bool) {
 	if len(v.VMs) == 0 {
-		v.Say("There are no VMs to price.")
+		v.Say("There are no VMs to calculate savings for.")
 		return
 	}
 	all := v.placed()
@@ -79,7 +79,7 @@ func (s *session) gain(amount float64) string {
 // showLoss names a VM that loses money, if it does. The layout places the two lines.
 func (s *session) showLoss(name string, loss *savings.Loss, layout string) {
 	if loss != nil {
-		s.Say(layout, fmt.Sprintf("%s has cost %s more than it saved in the last %d days.\nNext: %s",
+		s.Say(layout, fmt.Sprintf("Parking %s has cost %s more than it saved in the last %d days.\nNext: %s",
 			s.Paint(console.Busy, name), money(-loss.Net), record.RecentDays, loss.Next))
 	}
 }
@@ -153,7 +153,7 @@ func (v savingsView) showMonths() {
 	v.Say("")
 }
 
-const forecastTitle = "What parking would save a month, by when a VM is stopped"
+const forecastTitle = "What parking would save each month, depending on when the VM is stopped"
 
 var (
 	habitHeadings = []string{">EXPECTED", ">NIGHTS", ">OFFICE", ">WEEKENDS", ">ALWAYS"}
@@ -210,11 +210,11 @@ func (v savingsView) showForecast(vms []savings.VM) {
 		append(rows, v.totalRows(v.query.Totals(vms), 4, 1)...))
 	for _, vm := range vms {
 		for _, kept := range vm.Forecast.Kept {
-			v.Say("%s keeps disk %s", vm.Name, kept)
+			v.Say("%s would keep disk %s", vm.Name, kept)
 		}
 	}
 	if stopped > 0 {
-		v.Say("The disks of %s cost %s a month.\nParking pays for %d of them: %s a month, for as long as they stay stopped.",
+		v.Say("The disks of %s cost %s a month.\nParking would save money on %d of them: %s a month, for as long as they stay stopped.",
 			count(stopped, "stopped VM"), money(cost), paying, v.Paint(console.Strong, money(gain)))
 	}
 	v.Say("")
@@ -222,8 +222,8 @@ func (v savingsView) showForecast(vms []savings.VM) {
 
 // drawbacks are what a suggested label gives up.
 var drawbacks = [][3]string{
-	{policy.KeepLabel, "0", "leaves no backup while the VM runs"},
-	{policy.StorageLabel, "archive", "is billed for 90 days at least, and the recycle bin does not hold archives"},
+	{policy.KeepLabel, "0", "means that there is no snapshot to go back to while the VM runs"},
+	{policy.StorageLabel, "archive", "uses archive snapshots, which are billed for at least 90 days and cannot be recovered from the recycle bin"},
 }
 
 func (v savingsView) showBest(vms []savings.VM) {
@@ -232,10 +232,10 @@ func (v savingsView) showBest(vms []savings.VM) {
 		return
 	}
 	rank(vms, func(vm savings.VM) float64 { return vm.Forecast.Best.Saves })
-	v.Say("%s", v.Paint(console.Strong, "The best labels, and what each VM would then save a month"))
+	v.Say("%s", v.Paint(console.Strong, "The labels that would save the most, and what each VM would then save each month"))
 	v.Table([]string{"VM", "PROJECT", "ZONE", ">EXPECTED", "LABELS TO SET"}, listOf(vms, func(vm savings.VM) []string {
 		if len(vm.Forecast.Best.Labels) == 0 {
-			return []string{vm.Name, vm.Project, vm.Zone, money(0), "none: parking would not pay"}
+			return []string{vm.Name, vm.Project, vm.Zone, money(0), "none: parking would not save money"}
 		}
 		return []string{vm.Name, vm.Project, vm.Zone, v.gain(vm.Forecast.Best.Saves), vm.Forecast.Best.String()}
 	}))
@@ -248,16 +248,16 @@ func (v savingsView) showBest(vms []savings.VM) {
 }
 
 func (v savingsView) assumptions() string {
-	source := "your prices"
+	source := "your own prices"
 	if v.Prices.IsDefault() {
-		source = "us-central1's list prices (diskpark prices reads your regions')"
+		source = "the list prices of us-central1 (for your regions, run diskpark prices)"
 	}
 	lines := []string{
-		"Assumptions", fmt.Sprintf("A GB-month costs, at %s:\n  %s.", source, strings.Join(v.rates(), ", ")),
-		fmt.Sprintf("A disk with no snapshot yet is %d%% full (--used).", v.UsedPercent), v.habits(), v.recycleBin(),
+		"Assumptions", fmt.Sprintf("The prices per GB and month are %s:\n  %s.", source, strings.Join(v.rates(), ", ")),
+		fmt.Sprintf("A disk that has no snapshot yet is assumed to be %d%% full. You can change that with --used.", v.UsedPercent), v.habits(), v.recycleBin(),
 	}
 	if t := v.Monthly; v.query.Fleet {
-		lines = append(lines, fmt.Sprintf("With all these VMs, diskpark itself costs %s a month if a snapshot takes %.0f minutes, and %s if it takes %.0f.",
+		lines = append(lines, fmt.Sprintf("For all these VMs, running diskpark costs %s a month if a snapshot takes %.0f minutes,\n  or %s if it takes %.0f minutes.",
 			money(t.Own.Expected), savings.UsualSnapshot.Minutes(), money(t.OwnIfSlow), savings.SlowSnapshot.Minutes()))
 	}
 	return strings.Join(lines, "\n- ")
@@ -274,7 +274,7 @@ func (v savingsView) rates() (rates []string) {
 		if _, known := v.Prices.Disks[name]; known {
 			rates = append(rates, name+" "+priceRange(prices))
 		} else {
-			rates = append(rates, name+" as pd-balanced")
+			rates = append(rates, name+" (priced as pd-balanced)")
 		}
 	}
 	if len(snapshots) == 0 {
@@ -300,17 +300,17 @@ func (v savingsView) habits() string {
 			unseen++
 		}
 	}
-	const guess = "a stopped one is expected to stay so, and any other to keep office hours."
+	const guess = "EXPECTED assumes that a stopped VM stays stopped, and that a running VM runs only in office hours."
 	if len(days) == 0 {
-		return "No VM's own habit is known: " + guess
+		return "There is not enough history of these VMs' stops and starts.\n  So " + guess
 	}
 	seen := count(int(slices.Max(days)), "day")
 	if slices.Min(days) < slices.Max(days) {
 		seen = fmt.Sprint(slices.Min(days), " to ", seen)
 	}
-	text := "Each VM is expected to stop and start as it did in the " + seen + " seen."
+	text := "EXPECTED assumes that each VM keeps stopping and starting as it did in the last " + seen + "."
 	if unseen > 0 {
-		text += "\n  For " + count(unseen, "VM") + " that is unknown: " + guess
+		text += "\n  There is not enough history for " + count(unseen, "VM") + ".\n  For such VMs, " + guess
 	}
 	return text
 }
@@ -318,12 +318,17 @@ func (v savingsView) habits() string {
 func (v savingsView) recycleBin() string {
 	switch days, t := v.Prices.RecycleBinDays, v.Monthly; {
 	case days > 0 && v.query.Purge:
-		return "The recycle bin is billed, and diskpark purges the snapshots that it prunes."
+		return "Google bills the recycle bin for snapshots, so diskpark also removes from it the old snapshots that it deletes."
+	case days > 0 && money(t.IfPurged) == money(t.Expected):
+		return fmt.Sprintf("A deleted snapshot is billed for another %s in the recycle bin.", count(days, "day"))
 	case days > 0:
-		return fmt.Sprintf("A deleted snapshot is billed %s more, in the recycle bin. With purge_pruned, these VMs would save %s a month, not %s.",
+		return fmt.Sprintf("A deleted snapshot is billed for another %s in the recycle bin.\n  With the Terraform variable purge_pruned, these VMs would save %s a month instead of %s.",
 			count(days, "day"), money(t.IfPurged), money(t.Expected))
+	case money(t.IfBilled) == money(t.Expected):
+		return "The recycle bin for deleted snapshots is assumed to be free.\n  If Google starts to bill it, EXPECTED stays the same."
 	default:
-		return fmt.Sprintf("The recycle bin is free. If Google bills it, these VMs save %s a month, not %s; with purge_pruned, %s.",
+		return fmt.Sprintf("The recycle bin for deleted snapshots is assumed to be free.\n"+
+			"  If Google starts to bill it, these VMs would save %s a month instead of %s, or %s with the Terraform variable purge_pruned.",
 			money(t.IfBilled), money(t.Expected), money(t.IfPurged))
 	}
 }

@@ -17,9 +17,10 @@ const scheduleTime = "Mon 2006-01-02 15:04 MST"
 func (s *session) schedulesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "schedules",
-		Short: "List the schedules, with their next times and their VMs",
+		Short: "List the schedules, with their next start and stop and their VMs",
 		Long: `List each schedule with its next start and stop, in its own time zone, and the VMs that follow it.
-A schedule that the module does not declare, such as that of your own Cloud Scheduler job, is listed too.`,
+The list includes schedules that are not defined in the Terraform variable schedules, such as one
+that your own Cloud Scheduler job uses.`,
 		Example: "  diskpark schedules\n  diskpark schedules --json",
 		Args:    cobra.NoArgs,
 	}
@@ -35,7 +36,7 @@ A schedule that the module does not declare, such as that of your own Cloud Sche
 				Schedules []fleet.Schedule `json:"schedules"`
 			}{schedules})
 		case len(schedules) == 0:
-			s.Say("There is no schedule. Declare one in the module's variable schedules.")
+			s.Say("There are no schedules. You can define one in the Terraform variable schedules; see docs/schedules.md.")
 		default:
 			s.Table([]string{"SCHEDULE", "NEXT START", "NEXT STOP", "NOTE", "VMS"}, listOf(schedules, scheduleRow))
 		}
@@ -53,9 +54,9 @@ func scheduleRow(s fleet.Schedule) []string {
 	note := ""
 	switch {
 	case !s.Declared && !s.LastHeard.IsZero():
-		note = "not declared in the module; last heard on " + s.LastHeard.Format(time.DateOnly)
+		note = "not defined in Terraform; a job last used it on " + s.LastHeard.Format(time.DateOnly)
 	case !s.Declared:
-		note = "not declared in the module"
+		note = "not defined in Terraform"
 	case s.Paused:
 		note = "paused"
 	}

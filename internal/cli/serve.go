@@ -15,8 +15,8 @@ func serveCommand() *cobra.Command {
 	var port uint16
 	cmd := &cobra.Command{
 		Use:     "serve",
-		Short:   "Serve the three functions on loopback",
-		Long:    "Serve the functions at /onstop, /onstart and /sweep on loopback, configured by the environment as they are when deployed.",
+		Short:   "Run diskpark's three functions on this computer",
+		Long:    "Serve diskpark's functions at /onstop, /onstart and /sweep, on the loopback address only.\nThey read their settings from the environment, as they do when they are deployed.",
 		Example: "  DISKPARK_PROJECT=my-project diskpark serve --port 8080",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,6 +32,6 @@ func serveCommand() *cobra.Command {
 			return server.Serve(cmd.Context(), a, port)
 		},
 	}
-	cmd.Flags().Uint16Var(&port, "port", 8080, "the port, or 0 for a free one")
+	cmd.Flags().Uint16Var(&port, "port", 8080, "the port to listen on, or 0 for any free port")
 	return cmd
 }

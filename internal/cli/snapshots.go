@@ -17,17 +17,18 @@ import (
 func (s *session) deleteSnapshotsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete-snapshots [VM [SNAPSHOT...]]",
-		Short: "Delete orphaned or spared snapshots",
-		Long: `List the snapshots that retention never deletes, of one VM or of all, ask, and delete them:
-those of deleted or released VMs and disks, and those spared by a restore or a rebuild.
+		Short: "Delete snapshots that diskpark never deletes by itself",
+		Long: `List the snapshots that diskpark never deletes by itself, for one VM or for all VMs, and delete them
+if you agree. These are the snapshots of VMs and disks that were deleted or released, and those that
+"diskpark restore" or a rebuild of the ledger set aside.
 
-A snapshot that is the only copy of a disk is deleted only if you name it.`,
+A snapshot that is the only copy of a disk is deleted only if you give its name.`,
 		Example: "  diskpark delete-snapshots\n  diskpark delete-snapshots gpu-1\n  diskpark delete-snapshots gpu-1 data-20260105-180000-1a2b3c4d",
 	}
 	s.timeoutFlag(cmd)
 	return s.onFleet(cmd, func(ctx context.Context, args []string) error {
 		if len(args) > 1 && fleet.IsSelector(args[0]) {
-			return usageError{errors.New("to name a snapshot, name its VM too, in place of a selector")}
+			return usageError{errors.New("to delete a snapshot by name, give the name of its VM in place of the label selector")}
 		}
 		f, err := s.Select(ctx, args, fleet.ToChange)
 		if err != nil {
@@ -46,7 +47,7 @@ A snapshot that is the only copy of a disk is deleted only if you name it.`,
 				}
 			}
 			if s.narrate(vms); len(snapshots) == 0 && withheld.Len() > 0 {
-				s.Say("Nothing was deleted: each snapshot that is left over is the only copy of its disk.")
+				s.Say("Nothing was deleted, because each remaining snapshot is the only copy of its disk.")
 				return nil
 			}
 			return s.confirmDeletion(ctx, snapshots)
@@ -55,7 +56,7 @@ A snapshot that is the only copy of a disk is deleted only if you name it.`,
 			s.Say("Deleted %s.", count(deleted, "snapshot"))
 		}
 		if withheld.Len() > 0 {
-			s.Say("\nThe only copies of disks that no longer exist are kept. To give those disks up, name them:%s", withheld.String())
+			s.Say("\nSnapshots that are the only copy of a disk were not deleted. To delete them, and lose those disks' data for ever, give their names:%s", withheld.String())
 		}
 		return err
 	})
@@ -69,7 +70,7 @@ func (s *session) confirmDeletion(ctx context.Context, snapshots []plan.Snapshot
 	s.showSnapshots(listOf(snapshots, s.snapshotReport))
 	for _, snapshot := range snapshots {
 		if snapshot.OnlyCopy {
-			s.Say("%s is the only copy of disk %s. Deleting it gives the disk up for good.", s.Paint(console.Bad, snapshot.Name), snapshot.Disk.Name)
+			s.Say("%s is the only copy of disk %s. If you delete it, the disk's data is lost for ever.", s.Paint(console.Bad, snapshot.Name), snapshot.Disk.Name)
 		}
 	}
 	return s.confirm(ctx, "Delete %s?", count(len(snapshots), "snapshot"))

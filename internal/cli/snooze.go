@@ -20,13 +20,14 @@ func (s *session) snoozeCommand() *cobra.Command {
 	var until time.Time
 	cmd := &cobra.Command{
 		Use:   "snooze VM",
-		Short: "Have a VM's schedule leave it alone for a while",
-		Long: `Have a VM's schedule neither start nor stop it until a given time. You can still start and stop it yourself.
-If the schedule wanted to stop the VM meanwhile, and still has it off, the VM is stopped when the snooze ends.
+		Short: "Keep a VM's schedule from starting or stopping it for a while",
+		Long: `Keep a VM's schedule from starting or stopping it until the time that you give. You can still start
+and stop the VM yourself. If the snooze makes the schedule skip a stop, the VM is stopped when the
+snooze ends, unless the schedule's next start has come by then.
 
-A time of day or a date is read in this computer's time zone; set TZ to use another. A date alone
-means the beginning of that day. The command only sets the label diskpark-snooze, so it needs
-no rights but compute.instances.get and compute.instances.setLabels on the VM.`,
+A time of day or a date is in this computer's time zone; set TZ to use another. A date alone means
+the beginning of that day. The command only sets the label diskpark-snooze, so the only permissions
+that you need are compute.instances.get and compute.instances.setLabels on the VM.`,
 		Example: `  diskpark snooze dev-1 --until 23:00         # work late tonight
   diskpark snooze dev-1 --until 4h
   diskpark snooze dev-1 --until 2027-01-11    # back from holiday on that day
@@ -100,7 +101,7 @@ func (s *session) toSnooze(ctx context.Context, typed string, cancel bool) (vms 
 
 func (s *session) showSnooze(vm *resource.VM, until time.Time) {
 	if until.IsZero() {
-		s.Say("%s follows its schedule again. If the snooze passed over a stop and the schedule still has the VM off, it is stopped now.", vm.Ref.Name)
+		s.Say("%s follows its schedule again. If a stop was skipped during the snooze, and no start has been due since, the VM is stopped now.", vm.Ref.Name)
 		return
 	}
 	when := until.Format(scheduleTime)
@@ -109,6 +110,6 @@ func (s *session) showSnooze(vm *resource.VM, until time.Time) {
 	}
 	s.Say("%s is snoozed until %s.", vm.Ref.Name, when)
 	if name := policy.ForVM(vm.Labels).Schedule; name == "" || name == policy.NoSchedule {
-		s.Note("%s has no schedule of its own, so the snooze only holds back jobs that choose VMs by a label.", vm.Ref.Name)
+		s.Note("%s has no schedule of its own, so the snooze affects only Cloud Scheduler jobs that choose VMs by a label.", vm.Ref.Name)
 	}
 }

@@ -21,14 +21,14 @@ func (s *session) statusCommand() *cobra.Command {
 	var check bool
 	cmd := &cobra.Command{
 		Use:   "status [VM]",
-		Short: "Show the fleet, or where one VM's data is",
-		Long: `Show every VM that diskpark manages. For one VM, show where its data is safe, what is
-happening, what to do next, and the gcloud commands that bring its parked disks back by hand.
-Given the name of a disk or of one of diskpark's snapshots, show the VM that it belongs to.`,
+		Short: "List the VMs, or show where one VM's data is",
+		Long: `List every VM that diskpark manages. With a VM's name, show where its data is, what is happening,
+what to do next, and the gcloud commands that would restore its parked disks without diskpark.
+With the name of a disk or of one of diskpark's snapshots, show the VM that it belongs to.`,
 		Example: "  diskpark status\n  diskpark status gpu-1\n  diskpark status gpu-1-data\n  diskpark status team=ml\n  diskpark status --check --json",
 		Args:    oneVM(true), Annotations: needsNoLedger,
 	}
-	cmd.Flags().BoolVar(&check, "check", false, "exit with 3 if a VM needs attention, the sweep is overdue or the brake holds VMs")
+	cmd.Flags().BoolVar(&check, "check", false, "exit with 3 if a VM needs attention, the sweep is overdue, or VMs wait because of the hourly limit on first parks")
 	s.jsonFlag(cmd)
 	return s.onFleet(cmd, func(ctx context.Context, args []string) error {
 		if s.LedgerErr != nil && (len(args) == 0 || fleet.IsSelector(args[0]) || s.json) {
@@ -54,11 +54,11 @@ Given the name of a disk or of one of diskpark's snapshots, show the VM that it 
 		case s.json:
 			err = s.JSON(statusReport{VMs: listOf(vms, s.report), LastSweep: s.Heartbeat.At, Problems: problems, Paused: pause})
 		case len(vms) == 0 && !f.All:
-			s.Say("No VM that matches has a diskpark label. To enroll them, use diskpark enroll.")
+			s.Say("None of the matching VMs has a diskpark label. To add the label, use diskpark enroll.")
 		case !f.Named:
 			s.showFleet(vms)
 			if released := len(f.Where(fleet.VM.Known)) - len(vms); released > 0 {
-				s.Say("\n%s that left diskpark may still have snapshots: see diskpark delete-snapshots.", count(released, "VM"))
+				s.Say("\n%s that diskpark no longer manages may still have snapshots. To list and delete them, run diskpark delete-snapshots.", count(released, "VM"))
 			}
 		default:
 			s.showVM(vms[0])
@@ -68,7 +68,7 @@ Given the name of a disk or of one of diskpark's snapshots, show the VM that it 
 			s.Note("%s. Run diskpark doctor.", strings.ToUpper(p.Reason[:1])+p.Reason[1:])
 		}
 		if unwatched := s.CheckWatched(s.Projects()[0]); unwatched != nil {
-			s.Note("Nothing here is parked or restored: %s", fleet.Explain(unwatched))
+			s.Note("diskpark does not park or restore these VMs: %s", fleet.Explain(unwatched))
 		}
 		if err := cmp.Or(err, s.LedgerErr, f.Incomplete); err != nil || !check {
 			return err
@@ -81,7 +81,7 @@ Given the name of a disk or of one of diskpark's snapshots, show the VM that it 
 			names = append(names, "the brake")
 		}
 		if len(names) > 0 {
-			return checkFailedError{errors.New("in need of attention: " + strings.Join(names, ", "))}
+			return checkFailedError{errors.New("attention is needed for " + strings.Join(names, ", "))}
 		}
 		return nil
 	})

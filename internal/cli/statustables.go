@@ -16,7 +16,7 @@ import (
 
 func (s *session) showFleet(vms []fleet.VM) {
 	if len(vms) == 0 {
-		s.Say("No VM in %s has a diskpark label. To enroll one:\n\n  diskpark enroll VM", fleet.Place(s.Projects(), s.Zone))
+		s.Say("No VM in %s has a diskpark label. To have diskpark manage a VM, run:\n\n  diskpark enroll VM", fleet.Place(s.Projects(), s.Zone))
 		return
 	}
 	where, states := placesOf(vms), map[plan.State]int{}
@@ -27,7 +27,12 @@ func (s *session) showFleet(vms []fleet.VM) {
 		return []string{v.Ref().Name, project, v.Ref().Zone, s.state(status.State), age(status.Since, v.Now), diskSummary(v)}
 	})
 	s.Table([]string{"NAME", "PROJECT", "ZONE", "STATE", "FOR", "DISKS"}, rows)
-	totals := listOf(slices.Sorted(maps.Keys(states)), func(state plan.State) string { return fmt.Sprint(states[state], " ", state) })
+	totals := listOf(slices.Sorted(maps.Keys(states)), func(state plan.State) string {
+		if state == plan.Attention {
+			return fmt.Sprint(states[state], " in need of attention")
+		}
+		return fmt.Sprint(states[state], " ", state)
+	})
 	s.Say("\n%s: %s.", count(len(vms), "VM"), strings.Join(totals, ", "))
 	for _, v := range vms {
 		s.showLoss(v.Ref().Name, s.Loss(v), "\n%s")
@@ -51,7 +56,7 @@ func diskSummary(v fleet.VM) string {
 	}
 	return strings.Join(listOf(slices.Sorted(maps.Keys(states)), func(state decide.DiskState) string {
 		if state == decide.DiskWaiting && v.Plan.Braked {
-			return fmt.Sprint(states[state], " waiting at the brake")
+			return fmt.Sprint(states[state], " waiting for the hourly limit (the brake)")
 		}
 		if state == decide.DiskWaiting {
 			return fmt.Sprintf("%d to be parked in %s", states[state], age(v.Now, slices.MinFunc(due, time.Time.Compare)))
@@ -64,12 +69,15 @@ func (s *session) showVM(v fleet.VM) {
 	vm := s.report(v)
 	s.Say("%s in %s, project %s", s.Paint(console.Strong, vm.Name), vm.Zone, vm.Project)
 	state := s.state(vm.State)
+	if vm.State == plan.Attention {
+		state = "in need of " + state
+	}
 	if !vm.Since.IsZero() {
 		state += " for " + age(vm.Since, s.Now()) + ", since " + resource.When(vm.Since)
 	}
 	vm.Reason = v.Plan.Status.VMReason // What concerns one disk stands beside it, below.
 	if s.LedgerErr != nil {
-		state, vm.Reason, vm.Next = "unknown", "the ledger cannot be read, so this comes from the snapshots alone", "diskpark doctor"
+		state, vm.Reason, vm.Next = "unknown", "the ledger cannot be read, so this information comes only from the snapshots", "run diskpark doctor"
 	} else if vm.State == plan.Parked {
 		vm.Next = command("start", v.Ref())
 	}
@@ -97,6 +105,6 @@ func (s *session) showVM(v fleet.VM) {
 		s.showSnapshots(vm.Snapshots)
 	}
 	if len(vm.ByHand) > 0 {
-		s.Say("\n%s\n  %s", s.Paint(console.Faint, "If diskpark itself is down, these bring the disks back:"), strings.Join(vm.ByHand, "\n  "))
+		s.Say("\n%s\n  %s", s.Paint(console.Faint, "If diskpark itself is not working, these commands restore the disks:"), strings.Join(vm.ByHand, "\n  "))
 	}
 }

@@ -13,10 +13,12 @@ import (
 func (s *session) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify VM",
-		Short: "Rehearse the restore of a VM's parked disks",
-		Long: `Have the functions restore each disk that exists only as a snapshot to a scratch disk, compare its
-settings, and delete the scratch disk. This shows that the disk can be made again. It reads no file.
-Ctrl-C is safe: the functions finish the work.`,
+		Short: "Test that a VM's parked disks can be restored",
+		Long: `Run a test restore, also called a rehearsal, of each disk that exists only as a snapshot. A worker
+restores the snapshot to a temporary disk, compares that disk's settings with the original's, and
+deletes it. This shows that the disk can be created again. It does not read or check any files.
+
+It is safe to press Ctrl-C: the work continues in the cloud.`,
 		Example: "  diskpark verify gpu-1",
 		Args:    oneVM(false),
 	}
@@ -31,7 +33,7 @@ Ctrl-C is safe: the functions finish the work.`,
 			if len(p.Disks) == 0 {
 				s.showOutcome(p.VM, "has no disk that exists only as a snapshot, so there is nothing to verify")
 			} else {
-				s.showOutcome(p.VM, "is verified: "+strings.Join(p.Disks, ", ")+" can be restored with the same settings. No file was read")
+				s.showOutcome(p.VM, "is verified: "+strings.Join(p.Disks, ", ")+" can be restored with the same settings. The test did not read any files")
 			}
 		}
 		return cmp.Or(err, chosen.Incomplete)

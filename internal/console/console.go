@@ -96,7 +96,7 @@ func (c *Console) JSON(value any) error {
 
 // The ways in which a question gets no yes.
 var (
-	ErrNobodyToAsk = errors.New("nothing was changed: there is no terminal to confirm this on; add --quiet to go ahead")
+	ErrNobodyToAsk = errors.New("nothing was changed, because there is no terminal on which to ask you; to go ahead without confirmation, add --quiet")
 	ErrDeclined    = errors.New("nothing was changed")
 )
 

@@ -9,10 +9,10 @@ import (
 
 func (in installation) brake(context.Context) Finding {
 	if waiting := in.named(func(v fleet.VM) bool { return v.Plan.Braked }); len(waiting) > 0 {
-		return found(Warning, "it holds back the first park of %s", abridge(waiting)).fix("%s", advice.Step{Action: advice.ReleaseBrake})
+		return found(Warning, "the hourly limit on VMs that are parked for the first time is delaying %s", abridge(waiting)).fix("%s", advice.Step{Action: advice.ReleaseBrake})
 	}
 	if in.Config.FirstParksPerHour == 0 {
-		return found(OK, "it is off, so any number of VMs can be parked for the first time at once")
+		return found(OK, "there is no limit on how many VMs are parked for the first time in an hour")
 	}
-	return found(OK, "no VM waits; it allows %d first parks an hour", in.Config.FirstParksPerHour)
+	return found(OK, "at most %d VMs an hour are parked for the first time, and no VM is waiting because of that limit", in.Config.FirstParksPerHour)
 }

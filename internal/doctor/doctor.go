@@ -66,7 +66,7 @@ func Examine(ctx context.Context, f *fleet.Fleet) []Finding {
 	var running sync.WaitGroup
 	for i, check := range checks {
 		running.Go(func() {
-			if findings[i] = found(Unchecked, "it takes the ledger to tell"); !check.needsLedger || f.LedgerErr == nil {
+			if findings[i] = found(Unchecked, "this cannot be checked without the ledger"); !check.needsLedger || f.LedgerErr == nil {
 				findings[i] = check.run(in, ctx)
 			}
 			findings[i].Check = check.name

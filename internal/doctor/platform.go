@@ -34,10 +34,10 @@ func (in installation) apis(ctx context.Context) Finding {
 		}
 	}
 	if len(off) > 0 {
-		return found(Failed, "disabled: %s", strings.Join(off, ", ")).
+		return found(Failed, "these APIs are not enabled: %s", strings.Join(off, ", ")).
 			fix("gcloud services enable %s --project %s", strings.Join(off, " "), in.Config.Project)
 	}
-	return found(OK, "all %d are enabled", len(services))
+	return found(OK, "all %d required APIs are enabled", len(services))
 }
 
 func (in installation) permissions(ctx context.Context) Finding {
@@ -47,10 +47,10 @@ func (in installation) permissions(ctx context.Context) Finding {
 			return fromError(Unchecked, err)
 		}
 		if len(missing) > 0 {
-			return found(Failed, "in project %s you lack %s", project, strings.Join(missing, ", ")).fix("ask to be added to the module's operators")
+			return found(Failed, "in project %s, you lack these permissions: %s", project, strings.Join(missing, ", ")).fix("ask the person who installed diskpark to add you to the Terraform variable operators")
 		}
 	}
-	return found(OK, "enough in %s", abridge(in.Projects()))
+	return found(OK, "you have the permissions that you need in %s", abridge(in.Projects()))
 }
 
 // topics must not publish: even a check can set off a restart that is due.
@@ -61,8 +61,8 @@ func (in installation) topics(ctx context.Context) Finding {
 			return fromError(Unchecked, fleet.PublishFailure(err, topic, in.Config))
 		}
 		if !allowed {
-			return found(Failed, "you lack pubsub.topics.publish on topic %s of project %s, or there is no such topic", topic, in.Config.Project).
-				fix("ask to be added to the module's operators")
+			return found(Failed, "you lack the permission pubsub.topics.publish on topic %s of project %s, or that topic does not exist", topic, in.Config.Project).
+				fix("ask the person who installed diskpark to add you to the Terraform variable operators")
 		}
 	}
 	return found(OK, "you can publish to %s and %s", request.StartTopic, request.StopTopic)

@@ -24,11 +24,11 @@ func (in installation) rehearsals(context.Context) Finding {
 	})
 	switch {
 	case len(failed) > 0:
-		return found(Failed, "the last could not restore a disk of %s", abridge(fleet.Names(failed))).fix("%s", advice.Step{Action: advice.ShowStatus, VM: failed[0].Ref()})
+		return found(Failed, "the last test restore failed for a disk of %s", abridge(fleet.Names(failed))).fix("%s", advice.Step{Action: advice.ShowStatus, VM: failed[0].Ref()})
 	case len(overdue) > 0:
-		return found(Warning, "more than %d days overdue for %s", rehearsalGrace, abridge(fleet.Names(overdue))).fix("%s", advice.Step{Action: advice.Verify, VM: overdue[0].Ref()})
+		return found(Warning, "a test restore is more than %d days overdue for %s", rehearsalGrace, abridge(fleet.Names(overdue))).fix("%s", advice.Step{Action: advice.Verify, VM: overdue[0].Ref()})
 	case days == 0:
-		return found(OK, "they are off, so only diskpark verify rehearses a restore")
+		return found(OK, "regular test restores are turned off; you can still run one with diskpark verify")
 	}
-	return found(OK, "none has failed or is overdue; they come every %s", english.Plural(days, "day", ""))
+	return found(OK, "parked disks get a test restore every %s, and none has failed or is overdue", english.Plural(days, "day", ""))
 }

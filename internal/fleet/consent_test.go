@@ -181,7 +181,7 @@ func TestReleasingAllFailsUnlessEveryVMIsOut(t *testing.T) {
 		{"a zone does not answer", func(w world) { w.AddVM(far+"/other", parkNow); cut(w) }, nothing, far + " did not answer"},
 		{"a zone answers too late to be shown", cut, func(w world) { w.Cloud.Configure(func(o *simulator.Options) { o.UnreachableZones = nil }) }, far + " did not answer"},
 		{"a zone stops answering", nothing, cut, far + " did not answer"},
-		{"a VM joins", nothing, func(w world) { w.AddVM(far+"/other", parkNow) }, "VM other has joined"},
+		{"a VM joins", nothing, func(w world) { w.AddVM(far+"/other", parkNow) }, "VM other has been given a diskpark label"},
 		{"a VM is made anew", func(w world) { w.AddVM(far+"/other", parkNow) }, func(w world) {
 			w.Do(w.Cloud.DeleteVM(far + "/other"))
 			w.AddVM(far+"/other", parkNow)

@@ -45,7 +45,7 @@ func (f *Fleet) DeleteSnapshots(ctx context.Context, vms Selection, names []stri
 	}
 	f.orderEach(ctx, jobs, func(_ *job, v VM) (*record.Record, error) { return doomed[v.Ref()].edit(v, f.User) })
 	f.follow(ctx, jobs)
-	done, err := f.conclude(ctx, jobs, notAll(jobs, "rid of their snapshots"))
+	done, err := f.conclude(ctx, jobs, notAll(jobs, "done with deleting their snapshots"))
 	for _, v := range done {
 		deleted += len(doomed[v.Ref()].Snapshots)
 	}

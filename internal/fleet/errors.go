@@ -13,15 +13,16 @@ import (
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/app"
+	"github.com/diskpark/diskpark/internal/gce"
 	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/shared/config"
 )
 
 var (
 	// ErrInterrupted means that the wait ended early, and the work goes on.
-	ErrInterrupted = errors.New("stopped watching")
+	ErrInterrupted = errors.New("stopped waiting")
 	// ErrChanged means that consent no longer covers what an operation would do.
-	ErrChanged = errors.New("has changed meanwhile")
+	ErrChanged = errors.New("has changed in the meantime")
 )
 
 // NameError is a name that cannot be a VM's, or that several VMs have.
@@ -65,7 +66,11 @@ func Diagnose(err error) (what string, next advice.Step) {
 	case isFault && fault.Cause == resource.Denied:
 		next.Action = advice.AskForAccess
 	}
-	return err.Error(), next
+	what = err.Error()
+	if call, isCall := errors.AsType[gce.CallError](err); isCall && strings.HasPrefix(what, call.Error()) {
+		what = "could not " + what
+	}
+	return what, next
 }
 
 // ledgerFailure names what Firestore's refusals leave unsaid.
@@ -74,8 +79,8 @@ func ledgerFailure(err error, cfg config.Config) error {
 	case codes.NotFound:
 		return Advise(advice.Install, "project %s has no Firestore database %s, so diskpark is not installed there", cfg.Project, cfg.Database)
 	case codes.PermissionDenied:
-		return Advise(advice.Install, "the ledger in project %s refused you: either diskpark is not installed there, "+
-			"or you are not one of the module's operators, who have roles/datastore.user on database %s", cfg.Project, cfg.Database)
+		return Advise(advice.Install, "you may not read the ledger in project %s: either diskpark is not installed there, or you are not in the Terraform variable operators, "+
+			"which grants roles/datastore.user on database %s", cfg.Project, cfg.Database)
 	}
 	return err
 }
@@ -88,9 +93,9 @@ func PublishFailure(err error, topic string, cfg config.Config) error {
 	case api.Code == http.StatusNotFound:
 		return Advise(advice.Install, "project %s has no topic %s, so diskpark is not installed there", cfg.Project, topic)
 	case api.Code == http.StatusForbidden:
-		return Advise(advice.AskForAccess, "you lack pubsub.topics.publish on topic %s of project %s", topic, cfg.Project)
+		return Advise(advice.AskForAccess, "you lack the permission pubsub.topics.publish on topic %s of project %s", topic, cfg.Project)
 	default:
-		return fmt.Errorf("publish to topic %s: %s", topic, api.Message)
+		return fmt.Errorf("could not publish to topic %s: %s", topic, api.Message)
 	}
 }
 

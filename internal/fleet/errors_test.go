@@ -26,7 +26,7 @@ func TestGooglesRefusalsGetTheirRemedy(t *testing.T) {
 		what, next string
 	}{
 		{"no database", firestore(codes.NotFound, "The database does not exist"), "diskpark is not installed there", "DISKPARK_PROJECT"},
-		{"no right to the ledger", firestore(codes.PermissionDenied, "Missing or insufficient permissions."), "operators, who have roles/datastore.user", "DISKPARK_PROJECT"},
+		{"no right to the ledger", firestore(codes.PermissionDenied, "Missing or insufficient permissions."), "operators, which grants roles/datastore.user", "DISKPARK_PROJECT"},
 		{"a stale login at Firestore", firestore(codes.Unauthenticated, `per-RPC creds failed: auth: "invalid_grant"`), "have expired", "application-default login"},
 		{"a stale login at Compute Engine", &resource.Fault{Cause: resource.Unknown, Message: `auth: "invalid_grant" "reauth related error (invalid_rapt)"`}, "have expired", "application-default login"},
 		{"no topic", PublishFailure(&googleapi.Error{Code: 404, Body: "{}"}, "diskpark-stop", cfg), "has no topic diskpark-stop", "deploy/install.sh"},

@@ -122,7 +122,7 @@ func (f *Fleet) addressee(ctx context.Context, typed string) (v VM, found bool) 
 		entry.Record = record.New(refs[0])
 	}
 	if v = f.asRecorded(entry); len(live) == 0 {
-		f.Warn("Could not %v. The request is sent all the same.", unread)
+		f.Warn("Could not %v. The request is sent anyway.", unread)
 		v.unread = true
 		return v, true
 	}
@@ -192,10 +192,10 @@ func (f *Fleet) oneOf(matches []resource.VMRef, purpose Purpose) (resource.VMRef
 	}
 	usual := slices.DeleteFunc(slices.Clone(matches), func(ref resource.VMRef) bool { return ref.Zone != f.DefaultZone })
 	if purpose == ToRead && len(usual) == 1 {
-		f.Warn("%d VMs are named %s. This is the one in gcloud's default zone; the choices are:%s", len(matches), name, choices)
+		f.Warn("%d VMs are named %s. This is the one in gcloud's default zone. To choose one yourself, add one of these:%s", len(matches), name, choices)
 		return usual[0], nil
 	}
-	return resource.VMRef{}, NameError{fmt.Errorf("%d VMs are named %s; add one of:%s", len(matches), name, choices)}
+	return resource.VMRef{}, NameError{fmt.Errorf("%d VMs are named %s; to choose one, add one of these:%s", len(matches), name, choices)}
 }
 
 func noSuchVM(want resource.VMRef, projects []string, all Selection) error {

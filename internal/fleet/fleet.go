@@ -128,13 +128,13 @@ func (f *Fleet) CheckWatched(project string) error {
 func (f *Fleet) Problems(ctx context.Context) []advice.Problem {
 	next := advice.Step{Action: advice.RunDoctor}
 	if f.HeartbeatErr != nil {
-		return []advice.Problem{{Code: advice.HeartbeatDamaged, Reason: f.HeartbeatErr.Error() + "; the next sweep replaces it", Next: next}}
+		return []advice.Problem{{Code: advice.HeartbeatDamaged, Reason: f.HeartbeatErr.Error() + "; the next sweep will replace it", Next: next}}
 	}
 	overdue := func(t time.Time) bool { return !t.IsZero() && f.Now().Sub(t) > SweepOverdue }
 	late, reason := overdue(f.Heartbeat.At), "the last sweep was "+humanize.RelTime(f.Heartbeat.At, f.Now(), "ago", "")
 	if f.Heartbeat.At.IsZero() {
 		// The oldest record tells how long diskpark has been at work.
-		reason = "no sweep has reached the ledger"
+		reason = "no sweep has been recorded yet"
 		_ = f.Ledger.Each(ctx, func(e ledger.Entry, _ error) error { late = late || overdue(e.Tally.Since); return nil })
 	}
 	if !late {

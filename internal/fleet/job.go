@@ -150,7 +150,7 @@ func (f *Fleet) conclude(ctx context.Context, jobs []*job, summary func(failed i
 		return done, nil
 	}
 	if err = summary(len(jobs) - len(done)); interrupted > 0 {
-		err = fmt.Errorf("%w, and the functions finish the work that has reached them: %w", ErrInterrupted, err)
+		err = fmt.Errorf("%w, but the work that the workers have received continues: %w", ErrInterrupted, err)
 	}
 	return done, err
 }

@@ -154,3 +154,11 @@ func inParallel[T any](items []T, work func(int, T) error) error {
 	}
 	return group.Wait()
 }
+
+// NameAmong returns the VM's name, with its project and zone if another of these VMs has that name too.
+func NameAmong(ref resource.VMRef, vms []VM) string {
+	if slices.ContainsFunc(vms, func(v VM) bool { return v.Ref().Name == ref.Name && v.Ref() != ref }) {
+		return ref.String()
+	}
+	return ref.Name
+}

@@ -28,7 +28,7 @@ func (f *Fleet) reread(ctx context.Context, shown VM, read reader) (VM, error) {
 	}
 	v, err := read(ctx, shown.Ref())
 	if err = cmp.Or(err, v.Err); err == nil && v.id() != shown.id() {
-		err = fmt.Errorf("VM %s %w: it was deleted or made anew, and is left as it is", shown.Ref().Name, ErrChanged)
+		err = fmt.Errorf("VM %s %w: it was deleted or created again, so this command has not touched it", shown.Ref().Name, ErrChanged)
 	}
 	return v, err
 }
@@ -61,7 +61,7 @@ func (f *Fleet) storeOrder(ctx context.Context, shown VM, read reader, edit func
 			return ledgerFailure(err, f.Config)
 		}
 	}
-	return fmt.Errorf("the record of VM %s keeps changing; try again", shown.Ref().Name)
+	return fmt.Errorf("the ledger's record of VM %s keeps changing; try again", shown.Ref().Name)
 }
 
 // announce tells the workers of the jobs that have been ordered. An interrupt must not keep that from them.
@@ -69,7 +69,7 @@ func (f *Fleet) announce(ctx context.Context, jobs []*job) {
 	jobs = unended(jobs)
 	if err := f.wakeWorkers(context.WithoutCancel(ctx), jobs); err != nil {
 		for _, j := range jobs {
-			j.end(fmt.Errorf("the order is recorded, and waits for the next sweep: %w", err))
+			j.end(fmt.Errorf("your command is recorded in the ledger, but will not be carried out until the next sweep: %w", err))
 		}
 	}
 }
@@ -95,7 +95,7 @@ func (f *Fleet) wakeWorkers(ctx context.Context, jobs []*job) error {
 // refusal says why an order cannot be given. An out-of-date record comes first, since the order would rest on it (P2, P4).
 func (v VM) refusal(orderErr error) error {
 	if _, lost := v.Rebuilt(); len(lost) > 0 {
-		return Advise(advice.RebuildLedger, "the ledger does not know snapshot %s of VM %s", lost[len(lost)-1].Snapshot, v.Ref().Name)
+		return Advise(advice.RebuildLedger, "snapshot %s of VM %s is not in the ledger", lost[len(lost)-1].Snapshot, v.Ref().Name)
 	}
 	if errors.Is(orderErr, orders.ErrNoSuchSnapshot) {
 		return v.advise(advice.ListSnapshots, "%w", orderErr)

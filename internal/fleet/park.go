@@ -37,7 +37,7 @@ func parked(v VM) (bool, error) {
 	case !v.Enrolled():
 		return false, v.NotEnrolled()
 	case v.VM.Power != resource.Stopped || v.Plan.Record.Park.At.IsZero():
-		return false, v.advise(advice.ShowHistory, "VM %s was not left parked: its disks have been asked for since", name)
+		return false, v.advise(advice.ShowHistory, "VM %s did not stay parked, because someone has asked for its disks in the meantime", name)
 	case v.blocked():
 		return false, v.problem()
 	case !v.idle():

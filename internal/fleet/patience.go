@@ -24,7 +24,7 @@ func (f *Fleet) patiently(ctx context.Context, calls func() error) error {
 			return err
 		}
 		if f.Observer != nil && !f.rateLimitMentioned.Swap(true) {
-			f.Observer.Notice("Compute Engine's rate limit has been reached; waiting for it to refill.")
+			f.Observer.Notice("Compute Engine's API rate limit has been reached. Waiting until it allows more requests.")
 		}
 		if gax.Sleep(ctx, min(maxRatePause, resource.UntilQuotaRefills(time.Now(), ""))) != nil {
 			return err

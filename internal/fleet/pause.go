@@ -64,10 +64,10 @@ func (f *Fleet) Resume(ctx context.Context) (done Resumption, err error) {
 		return done, f.controlFailure(err)
 	}
 	if _, err := f.Bus.Publish(ctx, request.StopTopic, checks...); err != nil {
-		return done, fmt.Errorf("diskpark has resumed, and the work waits for the next sweep: %w", PublishFailure(err, request.StopTopic, f.Config))
+		return done, fmt.Errorf("diskpark has resumed, but the work will not begin until the next sweep: %w", PublishFailure(err, request.StopTopic, f.Config))
 	}
 	if all.Incomplete != nil {
-		return done, fmt.Errorf("diskpark has resumed, but some VMs may still wait at the brake: %w", all.Incomplete)
+		return done, fmt.Errorf("diskpark has resumed, but some VMs may still be waiting because of the hourly limit (the brake): %w", all.Incomplete)
 	}
 	return done, nil
 }

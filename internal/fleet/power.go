@@ -39,7 +39,7 @@ func (f *Fleet) SetPower(ctx context.Context, want resource.Verb, vms ...VM) ([]
 	case err != nil && len(ids) == 0:
 		return nil, err
 	case f.LedgerErr != nil && f.Observer != nil && len(ids) > 0:
-		return nil, errors.Join(fmt.Errorf("the request to %s was sent, but its progress cannot be watched: %w", want, f.LedgerErr), err)
+		return nil, errors.Join(fmt.Errorf("the request to %s was sent, but its progress cannot be shown: %w", want, f.LedgerErr), err)
 	}
 	for i, j := range unended(jobs) {
 		if i >= len(ids) {
@@ -50,7 +50,7 @@ func (f *Fleet) SetPower(ctx context.Context, want resource.Verb, vms ...VM) ([]
 		j.stage, j.finished = q.stage, q.finished
 	}
 	f.follow(ctx, jobs)
-	return f.conclude(ctx, jobs, notAll(jobs, map[resource.Verb]string{resource.Start: "started", resource.Stop: "stopped and settled"}[want]))
+	return f.conclude(ctx, jobs, notAll(jobs, map[resource.Verb]string{resource.Start: "started", resource.Stop: "stopped with their disks snapshotted"}[want]))
 }
 
 // sentRequest is a request for one VM, on its way to the record or in it.
@@ -96,7 +96,7 @@ func (s *sentRequest) finished(v VM) (bool, error) {
 	case want == resource.Start && v.VM.Power == resource.Running && len(OffVM(v.Plan.Record)) == 0:
 		return true, nil
 	case q.Outcome != record.Done:
-		return false, v.advise(advice.ShowHistory, "the request to %s VM %s ended as %s: %s", want, name, q.Outcome, q.Reason)
+		return false, v.advise(advice.ShowHistory, "the request to %s VM %s was not carried out, because %s", want, name, q.Reason)
 	case want == resource.Stop:
 		return settledAfterStop(v)
 	case v.VM.Power == resource.Running || v.VM.Power == resource.Starting:
@@ -122,7 +122,7 @@ func (f *Fleet) obstacle(v VM, want resource.Verb) error {
 	case want == resource.Stop && v.Plan.Status.Cause == "" && v.Record.ReadFailure == nil:
 		return nil // Trouble with a disk does not keep a VM from stopping.
 	}
-	f.Observer.Notice(fmt.Sprintf("The request stands for an hour: %s will %s if this is mended by then.", v.Ref().Name, want))
+	f.Observer.Notice(fmt.Sprintf("diskpark keeps the request for an hour, so VM %s will %s if the problem is fixed by then.", v.Ref(), want))
 	return v.problem()
 }
 

@@ -25,7 +25,7 @@ func (f *Fleet) ListPrices(ctx context.Context, regions []string) (map[string]fl
 			regions = append(regions, v.Ref().Region())
 		}
 		if len(regions) == 0 {
-			return nil, fmt.Errorf("there is no VM in %s, so name the regions with --region", Place(f.Projects(), f.Zone))
+			return nil, fmt.Errorf("there is no VM in %s, so give the regions with --region", Place(f.Projects(), f.Zone))
 		}
 	}
 	catalog, err := f.Cloud.ListPrices(ctx)
@@ -37,7 +37,7 @@ func (f *Fleet) ListPrices(ctx context.Context, regions []string) (map[string]fl
 	places := map[string]bool{f.Config.SnapshotLocation: true}
 	for _, region := range slices.Compact(slices.Sorted(slices.Values(regions))) {
 		if _, known := catalog[region+"/"+price.SnapshotKey]; !known {
-			return nil, fmt.Errorf("the catalog has no prices for a region called %.80q", region)
+			return nil, fmt.Errorf("the Cloud Billing Catalog has no prices for a region called %.80q", region)
 		}
 		places[region], places[resource.NearestMultiRegion(region)] = true, true
 	}

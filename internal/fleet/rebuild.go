@@ -58,17 +58,17 @@ func (v VM) Unrecorded() (all []Unrecorded) {
 func effect(rebuilt *record.Record, d *record.Disk, snapshot string) string {
 	switch {
 	case d.Snapshot(snapshot).ToDelete:
-		return "it failed, and is deleted"
+		return "the snapshot has failed, and will be deleted"
 	case !rebuilt.Owns(d):
-		return "kept as an orphan"
+		return "it is kept, although its disk no longer belongs to a VM"
 	case snapshot != d.Latest.Snapshot:
-		return "kept as an older copy"
+		return "it is kept as an older copy of the disk"
 	case d.OffVM.Written:
-		return "the disk may have been written since, so it comes back only with restore --from"
+		return "the disk may have changed after this snapshot, so it is restored only if you run diskpark restore --from"
 	case d.IsParked():
-		return "the disk comes back from it"
+		return "the disk will be restored from this snapshot"
 	case d.IsOffVM():
-		return "kept; the disk exists, and is attached again"
+		return "it is kept; the disk exists, and will be attached again"
 	}
-	return "kept; the disk is attached"
+	return "it is kept; the disk is attached"
 }

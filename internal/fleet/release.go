@@ -32,7 +32,7 @@ func (f *Fleet) Release(ctx context.Context, selected Selection, confirm func([]
 	})
 	for _, j := range unended(jobs) {
 		if labels := j.before.Labels(); len(labels) > 0 && f.Observer != nil {
-			f.Observer.Notice("VM " + j.before.Ref().Name + ": removed the labels " + LabelList(labels))
+			f.Observer.Notice("VM " + NameAmong(j.before.Ref(), vms) + ": removed the labels " + LabelList(labels))
 		}
 	}
 	f.follow(ctx, jobs)
@@ -40,7 +40,7 @@ func (f *Fleet) Release(ctx context.Context, selected Selection, confirm func([]
 		if !selected.All {
 			return notAll(jobs, "released")(failed)
 		}
-		return Advise(advice.ReleaseAll, "%d of %d VMs are not released, so do not uninstall yet", failed, len(jobs))
+		return Advise(advice.ReleaseAll, "%d of %d VMs are not released, so do not uninstall diskpark yet", failed, len(jobs))
 	})
 	if err != nil {
 		return released, errors.Join(err, selected.Incomplete)
@@ -56,7 +56,7 @@ func (f *Fleet) checkNoneJoined(ctx context.Context, selected Selection, shown [
 	now, err := f.List(ctx)
 	for _, v := range now.Where(VM.Enrolled) {
 		if !slices.ContainsFunc(shown, func(s VM) bool { return s.id() == v.id() }) {
-			return Advise(advice.ReleaseAll, "the fleet %w: VM %s has joined it, so do not uninstall yet", ErrChanged, v.Ref().Name)
+			return Advise(advice.ReleaseAll, "the list of VMs %w: VM %s has been given a diskpark label, so do not uninstall diskpark yet", ErrChanged, v.Ref().Name)
 		}
 	}
 	return cmp.Or(err, now.Incomplete)

@@ -39,7 +39,7 @@ func (f *Fleet) Restore(ctx context.Context, order RestoreOrder, confirm func([]
 	f.orderEach(ctx, jobs, func(j *job, v VM) (*record.Record, error) {
 		ordered, err := orders.Restore(v.Input, order)
 		if err == nil && !within(replacements(ordered), agreed[j]) {
-			err = fmt.Errorf("a disk of VM %s %w, and nothing was ordered; try again", v.Ref().Name, ErrChanged)
+			err = fmt.Errorf("a disk of VM %s %w, so nothing was restored; try again", v.Ref().Name, ErrChanged)
 		}
 		results[v.Ref()].Ordered = ordered
 		j.finished = func(v VM) (bool, error) {
@@ -70,7 +70,7 @@ func (f *Fleet) consentToRestore(v VM, order RestoreOrder, confirm func([]Replac
 	}
 	for _, d := range ordered.Disks {
 		if d.Recover && len(order.From) == 0 && !wasParked(ordered, d) {
-			f.Warn("Disk %s comes back as it was at %s. diskpark did not delete it, so it may have been written after that.", d.Ref.Name, resource.When(d.Latest.Requested))
+			f.Warn("Disk %s is restored as it was at %s. Someone other than diskpark deleted it, so it may have had newer data.", d.Ref.Name, resource.When(d.Latest.Requested))
 		}
 	}
 	agreed := replacements(ordered)

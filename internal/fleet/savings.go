@@ -100,7 +100,7 @@ func (f *Fleet) habits(ctx context.Context, vms []VM) map[resource.VMRef]savings
 		return f.Cloud.StartsAndStops(ctx, in.Project, in.Zone)
 	})
 	if len(errs) > 0 {
-		f.Warn("Some VMs' own stops and starts are unknown: could not %v.", errs[0])
+		f.Warn("The forecast lacks the real stops and starts of some VMs, because diskpark could not %v.", errs[0])
 	}
 	// Compute Engine does not say how far back it goes, but the oldest operation does.
 	oldest, byVM := f.Now(), map[string][]resource.Operation{}
@@ -130,7 +130,7 @@ func (f *Fleet) snapshotSchedules(ctx context.Context, vms []VM) map[string]map[
 		return f.Cloud.AllSnapshotSchedules(ctx, project)
 	})
 	if len(errs) > 0 {
-		f.Warn("Snapshot schedules are taken to be like the console's default: could not %v.", errs[0])
+		f.Warn("The forecast assumes that snapshot schedules are like the console's default one, because diskpark could not %v.", errs[0])
 	}
 	return schedules
 }

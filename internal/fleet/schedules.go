@@ -36,7 +36,7 @@ func (f *Fleet) Schedules(ctx context.Context, vms Selection) []Schedule {
 	declared, followers, now := f.Config.Schedules, map[string][]Follower{}, f.Now()
 	control, err := f.Ledger.Control(ctx)
 	if err != nil {
-		f.Warn("It is not known which schedules were heard lately: %v", err)
+		f.Warn("Could not find out which schedules Cloud Scheduler jobs have used recently: %v", err)
 	}
 	heard := control.HeardNames(now)
 	for _, name := range slices.AppendSeq(slices.Clone(heard), maps.Keys(declared)) {

@@ -30,7 +30,7 @@ func (f *Fleet) FindLive(ctx context.Context, typed string) (*resource.VM, error
 	if fault, failed := errors.AsType[*resource.Fault](err); failed && fault.Cause == resource.Denied && len(vms) == 0 && want.Zone == "" {
 		// Someone with rights on one VM cannot list the others.
 		if want.Zone = f.DefaultZone; want.Zone == "" {
-			return nil, NameError{fmt.Errorf("you may not list the VMs of %s, so add --zone to say where VM %s is", Place(projects, ""), want.Name)}
+			return nil, NameError{fmt.Errorf("you do not have permission to list the VMs of %s, so add --zone to say where VM %s is", Place(projects, ""), want.Name)}
 		}
 		vms, err = f.existing(ctx, want, projects)
 	}
@@ -84,7 +84,7 @@ func (f *Fleet) Snooze(ctx context.Context, vm *resource.VM, until time.Time) er
 			return ctx.Err()
 		}
 	}
-	return fmt.Errorf("the change to the label %s was accepted, but VM %s does not show it after %v; try again", policy.SnoozeLabel, vm.Ref.Name, labelTime)
+	return fmt.Errorf("Compute Engine accepted the change to the label %s, but VM %s still does not show it after %v; try again", policy.SnoozeLabel, vm.Ref.Name, labelTime)
 }
 
 // SnoozeAll is Snooze for several VMs, and returns the result for each.

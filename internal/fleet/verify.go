@@ -55,7 +55,7 @@ func verified(v VM, wanted []*record.Disk) (bool, error) {
 		case v.blocked(), v.Plan.Status.Code == advice.ScratchDiskKept:
 			return false, v.problem()
 		case v.idle() && !v.Plan.Changed:
-			return false, v.advise(advice.ShowStatus, "the rehearsal for VM %s has to wait, and goes on when it can", v.Ref().Name)
+			return false, v.advise(advice.ShowStatus, "the test restore for VM %s has to wait, and diskpark will run it as soon as it can", v.Ref().Name)
 		}
 		return false, nil
 	}
@@ -65,7 +65,7 @@ func verified(v VM, wanted []*record.Disk) (bool, error) {
 			return result.Snapshot == was.Latest.Snapshot && result.At.After(was.Rehearsal.Result.At)
 		})
 		if i < 0 {
-			return false, v.advise(advice.ShowHistory, "disk %s was not verified: it has been restored or given up meanwhile", was.Ref.Name)
+			return false, v.advise(advice.ShowHistory, "disk %s was not verified, because it has been restored or its snapshot has been deleted in the meantime", was.Ref.Name)
 		}
 		if result := v.Record.Disks[i].Rehearsal.Result; result.Failed() {
 			return false, v.advise(advice.Verify, "disk %s could not be restored from snapshot %s: %s", was.Ref.Name, result.Snapshot, result.Failure.Message)

@@ -39,7 +39,8 @@ const (
 type Observer interface {
 	// Update gives a VM as it was before the work, and as its record now shows it, with no facts from Compute Engine.
 	Update(before, now VM)
-	// Notice says what has been done or why the work takes long, perhaps many times over.
+	// Notice says what has been done or why the work takes long, perhaps many times over. An observer
+	// may drop a line that it has had before, so a line about one VM must tell that VM from all others.
 	Notice(line string)
 	// Close ends the updates.
 	Close()
@@ -94,7 +95,7 @@ func (f *Fleet) follow(ctx context.Context, jobs []*job) {
 		case errors.Is(cause, context.DeadlineExceeded) && j.lacksWorker(f.Now()) && len(w.attended()) == 0:
 			j.end(j.silent())
 		default:
-			j.end(j.before.advise(advice.ShowStatus, "%w VM %s; the functions finish the work", ErrInterrupted, j.before.Ref().Name))
+			j.end(j.before.advise(advice.ShowStatus, "%w for VM %s; the work continues in the cloud", ErrInterrupted, j.before.Ref().Name))
 		}
 	}
 }
@@ -176,7 +177,7 @@ func (w *watcher) mindSilence(ctx context.Context, waiting []*job) {
 	case len(waiting) == 0:
 		w.endSilence()
 	case silence > maxSilence && time.Since(w.began) < maxQueued && w.busyElsewhere(ctx):
-		w.Observer.Notice("The functions are busy with other VMs; still waiting.")
+		w.Observer.Notice("The workers are busy with other VMs. Still waiting.")
 		w.heard = time.Now()
 	case silence > maxSilence:
 		for _, j := range waiting {
@@ -193,7 +194,7 @@ func (w *watcher) mindSilence(ctx context.Context, waiting []*job) {
 		w.read(ctx, delivered)
 		_ = w.wakeWorkers(ctx, jobsWhere(unended(delivered), func(j *job) bool { return j.lacksWorker(w.Now()) })) // The sweep does so too.
 	case silence > mentionSilence:
-		w.Observer.Notice("No function has picked this up yet; still waiting.")
+		w.Observer.Notice("No worker has begun this work yet. Still waiting.")
 	}
 }
 
@@ -260,25 +261,26 @@ func (w *watcher) judge(j *job, v VM) error {
 }
 
 func (j *job) silent() error {
-	return Advise(advice.RunDoctor, "no function has picked up the work on VM %s; it is done when one does", j.before.Ref().Name)
+	return Advise(advice.RunDoctor, "no worker has begun the work on VM %s; it will be done as soon as one does", j.before.Ref().Name)
 }
 
 // lostSight passes on any trouble that the record shows, since the VM cannot be read for more.
 func (j *job) lostSight(err error) error {
 	if j.stored.Record != nil && j.stored.Status.Reason != "" {
-		return fmt.Errorf("VM %s needs attention: %s; and it cannot be watched further: %w", j.before.Ref().Name, j.stored.Status.Reason, err)
+		return fmt.Errorf("VM %s needs attention: %s; its progress can no longer be shown: %w", j.before.Ref().Name, j.stored.Status.Reason, err)
 	}
-	return fmt.Errorf("lost sight of VM %s, though the work goes on: %w", j.before.Ref().Name, err)
+	return fmt.Errorf("the progress of VM %s can no longer be shown, but the work continues: %w", j.before.Ref().Name, err)
 }
 
 // transient reports whether what blocks the VM passes by itself, and tells the observer so.
 func (f *Fleet) transient(v VM) bool {
 	switch status := v.Plan.Status; status.Cause {
 	case resource.NoCapacity:
-		f.Observer.Notice("Zone " + v.Ref().Zone + " is short of capacity. diskpark keeps trying; Ctrl-C only stops the watching.")
+		f.Observer.Notice("Zone " + v.Ref().Zone + " has no capacity at the moment. diskpark keeps trying, even if you press Ctrl-C.")
 		f.Observer.Notice("Next: " + status.Next.String())
 	case resource.TooFrequent:
-		f.Observer.Notice("Compute Engine allows six restores of a snapshot an hour. diskpark keeps trying, next at " + resource.When(status.RetryAt) + ".")
+		f.Observer.Notice(fmt.Sprintf("Compute Engine allows six restores of a snapshot an hour, so VM %s has to wait. diskpark tries again at %s.",
+			v.Ref(), resource.When(status.RetryAt)))
 	default:
 		return false
 	}
@@ -293,7 +295,7 @@ func (f *Fleet) disksBack(v VM) (bool, error) {
 	case v.blocked():
 		return false, v.problem()
 	case v.idle() && len(off) > 0:
-		return false, v.advise(advice.ShowStatus, "disk %s is not back: %s", off[0].Ref.Name, v.Plan.Status.Reason)
+		return false, v.advise(advice.ShowStatus, "disk %s has not been restored: %s", off[0].Ref.Name, v.Plan.Status.Reason)
 	}
 	return v.idle(), nil
 }

@@ -69,13 +69,13 @@ func TestAStartIsSentWithoutTheLedger(t *testing.T) {
 		w.AddVM("dev", parkNow, "data")
 		w.Park("dev")
 		w.fleet.Ledger, w.fleet.LedgerErr = ledger.New(store.NewMemory()), errors.New("the ledger refused you")
-		w.wantWords(w.start("dev"), "was sent, but its progress cannot be watched: the ledger refused you")
+		w.wantWords(w.start("dev"), "was sent, but its progress cannot be shown: the ledger refused you")
 		w.Until("the VM runs", func() bool { return w.Power("dev") == "RUNNING" })
 	})
 }
 
 func TestARequestWaitsForAsLongAsTheFunctionsAreBusyWithOtherVMs(t *testing.T) {
-	for busy, says := range map[time.Duration]string{10 * time.Minute: "", 2 * time.Minute: "no function has picked up"} {
+	for busy, says := range map[time.Duration]string{10 * time.Minute: "", 2 * time.Minute: "no worker has begun"} {
 		inWorld(t, func(w world) {
 			w.AddVM("dev", parkNow, "data")
 			w.Park("dev")

@@ -80,12 +80,17 @@ func operationFault(op *computepb.Operation) *resource.Fault {
 	return nil
 }
 
+// CallError is a call that failed. Its text begins with what was being done, as in "read disk data: ", so that it can follow "could not".
+type CallError struct{ error }
+
+func (e CallError) Unwrap() error { return e.error }
+
 // failed adds what was being done to an error from Google's client.
 func failed(err error, doing string, args ...any) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", fmt.Sprintf(doing, args...), callFault(err))
+	return CallError{fmt.Errorf("%s: %w", fmt.Sprintf(doing, args...), callFault(err))}
 }
 
 // absent is true of a 404 alone: a denied read says nothing about what exists.

@@ -26,7 +26,7 @@ var inspections = []struct {
 	forMove string
 }{
 	{"diskpark's permissions", (*Client).lacksPermissions, parkOnly},
-	{"diskpark's right to act as the VM's service account", (*Client).lacksActAs, parkOnly},
+	{"diskpark's permission to act as the VM's service account", (*Client).lacksActAs, parkOnly},
 	{"whether it is multi-writer", (*Client).hasBetaSettings, "beta settings"},
 	{"which VMs share it", (*Client).hasOtherReader, "other readers"},
 	{"its instant snapshots", (*Client).hasInstantSnapshots, parkOnly},
@@ -105,7 +105,7 @@ func (c *Client) lacksPermissions(ctx context.Context, vm *resource.VM, disk *re
 		needed = append(needed, toUsePool...)
 	}
 	missing, err := c.missing(ctx, c.projectURL(disk.Ref.Project), needed)
-	return reasonIf(len(missing) > 0, "diskpark could not bring it back without "+strings.Join(missing, ", ")), err
+	return reasonIf(len(missing) > 0, "diskpark could not restore it, because its worker lacks "+strings.Join(missing, ", ")), err
 }
 
 // lacksActAs matters because the lack would show only inside the attach, with the disk long gone.
@@ -115,8 +115,8 @@ func (c *Client) lacksActAs(ctx context.Context, vm *resource.VM, _ *resource.Di
 	}
 	account := c.host("iam") + "/v1/projects/-/serviceAccounts/" + url.PathEscape(vm.ServiceAccount)
 	missing, err := c.missing(ctx, account, []string{"iam.serviceAccounts.actAs"})
-	return reasonIf(len(missing) > 0, "diskpark could not attach it again without iam.serviceAccounts.actAs on "+
-		vm.ServiceAccount+"; add that account to vm_service_accounts"), err
+	return reasonIf(len(missing) > 0, "diskpark could not attach it again, because its worker lacks iam.serviceAccounts.actAs on "+vm.ServiceAccount+"; "+
+		"add that account to the Terraform variable vm_service_accounts"), err
 }
 
 func (c *Client) projectURL(project string) string {

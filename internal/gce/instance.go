@@ -55,15 +55,15 @@ func (i *Instance) Obstacles() []string {
 		reasonIf(len(scheduling.GetNodeAffinities()) > 0, "it runs on sole-tenant nodes, which belong to its zone"),
 		reasonIf(scheduling.GetAvailabilityDomain() != 0, "it is placed in an availability domain of its zone"),
 		reasonIf(!slices.Contains([]string{"", "STANDARD", "SPOT"}, model), "its provisioning model is "+model+", and only standard and Spot VMs can move"),
-		reasonIf(i.wire.GetInstanceEncryptionKey().GetSha256() != "", "it has a customer-supplied key, which diskpark does not hold"),
+		reasonIf(i.wire.GetInstanceEncryptionKey().GetSha256() != "", "it has a customer-supplied encryption key, which diskpark does not have"),
 	}
 	for _, d := range i.wire.GetDisks() {
 		obstacles = append(obstacles, reasonIf(d.GetSavedState() == "PRESERVED", "the data on its Local SSD was preserved at the stop, and cannot be copied"))
 	}
 	for _, nic := range i.wire.GetNetworkInterfaces() {
-		obstacles = append(obstacles, reasonIf(len(nic.GetAliasIpRanges())+len(nic.GetAliasIpv6Ranges()) > 0, nic.GetName()+" has alias IP ranges, which two VMs cannot hold"))
+		obstacles = append(obstacles, reasonIf(len(nic.GetAliasIpRanges())+len(nic.GetAliasIpv6Ranges()) > 0, nic.GetName()+" has alias IP ranges, which two VMs cannot have at the same time"))
 		for _, a := range slices.Concat(nic.GetAccessConfigs(), nic.GetIpv6AccessConfigs()) {
-			obstacles = append(obstacles, reasonIf(a.GetSecurityPolicy() != "", nic.GetName()+" has a network edge security policy, which the new VM would start without"))
+			obstacles = append(obstacles, reasonIf(a.GetSecurityPolicy() != "", nic.GetName()+" has a network edge security policy, which the new VM would not have"))
 		}
 	}
 	return slices.Compact(given(obstacles))
@@ -71,7 +71,7 @@ func (i *Instance) Obstacles() []string {
 
 // Changes says how the new VM must differ from this one.
 func (i *Instance) Changes() []string {
-	changes := []string{"The VM gets a new ID, so it may make new SSH host keys, and its metrics and logs start afresh."}
+	changes := []string{"The VM gets a new ID, so it may generate new SSH host keys, and its metrics and logs begin again."}
 	for _, nic := range i.wire.GetNetworkInterfaces() {
 		for _, ip := range given([]string{nic.GetNetworkIP(), nic.GetIpv6Address()}) {
 			changes = append(changes, "It gets a new internal address in place of "+ip+".")
@@ -83,7 +83,7 @@ func (i *Instance) Changes() []string {
 	return given(append(changes,
 		"Its zonal DNS name changes with the zone. Load balancers and instance groups still point to the old VM.",
 		reasonIf(i.wire.GetShieldedInstanceConfig().GetEnableVtpm(), "Its virtual TPM starts empty, so a disk that BitLocker or LUKS unlocks with it needs its recovery key."),
-		reasonIf(i.LocalSSD, "Its Local SSDs start blank, as they do after any stop."),
+		reasonIf(i.LocalSSD, "Its Local SSDs are empty when it starts, as they are after any stop."),
 	))
 }
 

@@ -111,7 +111,7 @@ func (f *Findings) note(what, obstacle string, err error) error {
 	case err == nil && obstacle != "":
 		f.Obstacles = append(f.Obstacles, obstacle)
 	case err != nil && callFault(err).Cause == resource.Denied:
-		f.Changes = append(f.Changes, "You may not read "+what+". If there are any, they do not move.")
+		f.Changes = append(f.Changes, "You do not have permission to read "+what+". If there are any, the new VM will not have them.")
 	case err != nil:
 		return failed(err, "check %s", what)
 	}
@@ -133,7 +133,7 @@ func (c *Client) InspectVM(ctx context.Context, vm *Instance, f *Findings) error
 		case p.GetInstanceSchedulePolicy() == nil:
 			f.Obstacles = append(f.Obstacles, "its placement policy "+name+" ties it to its zone")
 		default:
-			f.Changes = append(f.Changes, "Instance schedule "+name+" starts both VMs until you delete the old one, or take the schedule off it.")
+			f.Changes = append(f.Changes, "Instance schedule "+name+" will start both VMs, until you delete the old VM or remove the schedule from it.")
 		}
 	}
 	for _, ip := range vm.externalIPv6() {

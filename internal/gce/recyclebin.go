@@ -69,7 +69,7 @@ func whyClosed(err error) string {
 	api, answered := errors.AsType[*googleapi.Error](err)
 	switch fault := callFault(err); {
 	case fault.Cause == resource.Denied:
-		return "diskpark may not list the recycle bin: " + fault.Message
+		return "diskpark does not have permission to list the recycle bin: " + fault.Message
 	case fault.Cause == resource.NotFound, fault.Cause == resource.Refused, answered && api.Code == http.StatusNotImplemented:
 		return "the recycle bin's API is not available: " + fault.Message
 	}

@@ -170,7 +170,7 @@ func (l *Ledger) heartbeat(ctx context.Context) (beat record.Heartbeat, version 
 		return beat, "", fmt.Errorf("read the last sweep from the ledger: %w", err)
 	}
 	if err := record.Decode(doc.Data, &beat); err != nil && doc.Version != "" {
-		return record.Heartbeat{}, doc.Version, fmt.Errorf("the last sweep's heartbeat %w: %w", ErrUnreadable, err)
+		return record.Heartbeat{}, doc.Version, fmt.Errorf("the ledger's entry about the last sweep (its heartbeat) %w: %w", ErrUnreadable, err)
 	}
 	return beat, doc.Version, nil
 }

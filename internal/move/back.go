@@ -38,10 +38,10 @@ func (r *run) goBack(ctx context.Context, made *gce.Instance) error {
 		if old == nil || slices.ContainsFunc(old.Addresses(), func(held resource.StaticAddress) bool { return held.IP == a.IP }) {
 			continue
 		}
-		err := r.perform(ctx, onVM("give address "+a.IP+" back", "address "+a.IP+": given back", old.Ref, r.Cloud.AddAddress(old, a)))
+		err := r.perform(ctx, onVM("give address "+a.IP+" back", "address "+a.IP+": given back to the old VM", old.Ref, r.Cloud.AddAddress(old, a)))
 		// Its owner may have released it, or found it another use. That must not keep the VM from starting.
 		if fault, isFault := errors.AsType[*resource.Fault](err); isFault && fault.Cause == resource.Refused {
-			r.Log("The old VM is left without its address: %v.", err)
+			r.Log("The old VM did not get its address back: %v.", err)
 		} else if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func (r *run) goBack(ctx context.Context, made *gce.Instance) error {
 }
 
 func mustBeStopped(made *gce.Instance) error {
-	reason := "the new VM is " + string(made.Power) + ", and must be stopped before the old one takes its place"
+	reason := "the new VM is " + string(made.Power) + ", and you must stop it before you can go back to the old one"
 	return advice.Problem{Reason: reason, Next: advice.Step{Action: advice.Stop, VM: made.Ref}}
 }
 

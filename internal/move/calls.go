@@ -23,7 +23,7 @@ const (
 )
 
 // createVM is the purpose of the one call whose operation the record must remember.
-const createVM = "make the new VM"
+const createVM = "create the new VM"
 
 // call is one write to Compute Engine.
 type call struct {

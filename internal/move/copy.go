@@ -31,7 +31,7 @@ const (
 const (
 	oldVMRan = "the old VM was started, or someone tried to start it, so the copies of its disks may be out of date"
 	// restInDoubt is the one reason after which the move starts again by itself.
-	restInDoubt = "Compute Engine no longer lists the operations which show that the old VM has not run"
+	restInDoubt = "Compute Engine no longer lists the operations that prove that the old VM has not run"
 )
 
 // awaitRest lets the workers end what they had begun, and then records the disks to copy.
@@ -45,10 +45,10 @@ func (r *run) awaitRest(ctx context.Context) error {
 	case old.view.Record.Lease.Held(r.Now()) || old.operations.Unfinished() != nil:
 		r.attended = time.Now()
 	case !old.atRest() && time.Since(r.attended) > maxSilence:
-		return refusedError{fleet.Advise(advice.RunDoctor, "no function has finished the work that was under way on it")}
+		return refusedError{fleet.Advise(advice.RunDoctor, "no worker has finished the work that was in progress on it")}
 	}
 	if !old.atRest() {
-		r.Show("Waiting for the work under way on VM " + r.from.Name)
+		r.Show("Waiting for a worker to finish with VM " + r.from.Name)
 		if r.Now().Sub(r.move.Seen) >= reportEvery {
 			r.wake(ctx, r.from)
 			return r.report(ctx)
@@ -187,7 +187,7 @@ func (r *run) nextForCopy(ctx context.Context, d *record.MovedDisk) (_ *call, re
 	}
 	ref := copyRef(*d, r.from, r.move.To)
 	restore := resource.Call{Verb: resource.Restore, Disk: ref, Settings: d.Settings, Snapshot: resource.Snapshot{Name: d.Snapshot}}
-	return new(r.usual("make disk "+ref.Name+inRegion(ref), "disk "+ref.Name+": copied to zone "+r.move.To.Zone, restore)), false, nil
+	return new(r.usual("create disk "+ref.Name+inRegion(ref), "disk "+ref.Name+": copied to zone "+r.move.To.Zone, restore)), false, nil
 }
 
 // inRegion tells a regional disk from a zonal one of the same name.

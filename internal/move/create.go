@@ -88,14 +88,14 @@ func (r *run) makeVM(ctx context.Context) error {
 		return r.perform(ctx, calls...)
 	}
 	to := r.move.To
-	return r.perform(ctx, onVM(createVM, "VM "+to.Name+": made in zone "+to.Zone, to, r.Cloud.CreateVM(old.Instance, to, disks, r.move.Addresses)))
+	return r.perform(ctx, onVM(createVM, "VM "+to.Name+": created in zone "+to.Zone, to, r.Cloud.CreateVM(old.Instance, to, disks, r.move.Addresses)))
 }
 
 func (r *run) removeAddresses(vm *gce.Instance) (calls []call) {
 	for _, a := range vm.Addresses() {
 		if slices.ContainsFunc(r.move.Addresses, func(moving resource.StaticAddress) bool { return moving.IP == a.IP }) {
-			where := " off the VM in zone " + vm.Ref.Zone
-			calls = append(calls, onVM("take address "+a.IP+where, "address "+a.IP+": taken"+where, vm.Ref, r.Cloud.RemoveAddress(vm, a)))
+			where := " from the VM in zone " + vm.Ref.Zone
+			calls = append(calls, onVM("remove address "+a.IP+where, "address "+a.IP+": removed"+where, vm.Ref, r.Cloud.RemoveAddress(vm, a)))
 		}
 	}
 	return calls
@@ -146,7 +146,7 @@ func (r *run) handOver(ctx context.Context, made *gce.Instance) error {
 			return err
 		}
 		if names := old.Differences(made, r.move.Addresses); len(names) > 0 {
-			r.Log("The new VM differs from the old one in: %s.", strings.Join(names, ", "))
+			r.Log("These settings of the new VM differ from those of the old one: %s.", strings.Join(names, ", "))
 		}
 	}
 	for _, d := range r.move.Disks {

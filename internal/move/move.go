@@ -92,7 +92,7 @@ func Propose(ctx context.Context, f *fleet.Fleet, o Order) (Proposal, error) {
 	case !v.Enrolled():
 		return p, v.NotEnrolled()
 	case v.Renamed():
-		return p, fleet.Advise(advice.TryLater, "VM %s has been renamed, and its record has yet to follow", p.From.Name)
+		return p, fleet.Advise(advice.TryLater, "VM %s has been renamed, and the ledger does not have its new name yet", p.From.Name)
 	}
 	p.vmID, p.Name = v.VM.ID, cmp.Or(o.Name, p.From.Name)
 	old, err := readSource(ctx, f, p.From, p.vmID)
@@ -175,7 +175,7 @@ func checkRecorded(ctx context.Context, f *fleet.Fleet, v fleet.VM, o Order) err
 		reason := fmt.Sprintf("VM %s is already being moved to %s in zone %s", name, m.To.Name, m.To.Zone)
 		return advice.Problem{Reason: reason, Next: track.AdviseOnMove(v.Plan.Record)}
 	case !o.Undo && !m.Unfinished() && (o.To != AnyZone && o.To != m.To.Zone || !sameName):
-		return fmt.Errorf("VM %s in zone %s has already moved; the VM to move on is %s %s", name, v.Ref().Zone, m.To.Name, advice.PlaceFlags(m.To))
+		return fmt.Errorf("VM %s in zone %s has already moved; to move it again, name the new VM: %s %s", name, v.Ref().Zone, m.To.Name, advice.PlaceFlags(m.To))
 	case !o.Undo && !m.Unfinished():
 		return nil
 	}
@@ -195,9 +195,9 @@ func checkRecorded(ctx context.Context, f *fleet.Fleet, v fleet.VM, o Order) err
 	case err != nil:
 		return err
 	case old == nil:
-		return fmt.Errorf("the old VM %s has been deleted, so the move can only be finished: run it again with --to %s", name, m.To.Zone)
+		return fmt.Errorf("the old VM %s has been deleted, so the move cannot be undone; to finish it, run the command again with --to %s", name, m.To.Zone)
 	case entry.Move.Holds(made.ID) && entry.Move.NewID != old.ID:
-		return fmt.Errorf("the new VM has been moved in its turn; first run diskpark move %s %s --undo", made.Ref.Name, advice.PlaceFlags(made.Ref))
+		return fmt.Errorf("the new VM has itself been moved; first run diskpark move %s %s --undo", made.Ref.Name, advice.PlaceFlags(made.Ref))
 	case made.Power != resource.Stopped && m.Abandoned == "":
 		return mustBeStopped(made)
 	}
@@ -209,7 +209,7 @@ func checkPermissions(ctx context.Context, f *fleet.Fleet, vm *gce.Instance, dis
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	reason := "a move runs with your own credentials, and in project " + vm.Ref.Project + " you lack:\n  " + strings.Join(missing, "\n  ")
+	reason := "a move uses your own credentials, and you lack these permissions in project " + vm.Ref.Project + ":\n  " + strings.Join(missing, "\n  ")
 	return advice.Problem{Reason: reason, Next: advice.Step{Action: advice.AskToMove}}
 }
 

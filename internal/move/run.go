@@ -134,7 +134,7 @@ func (r *run) carryOut(ctx context.Context) error {
 			err = gax.Sleep(ctx, firstPause<<failures)
 			failures++
 		case advancing && callFailed && fault.Cause == resource.NoCapacity:
-			r.Log("Zone %s is short of capacity.", r.move.To.Zone)
+			r.Log("Zone %s has no capacity for the VM.", r.move.To.Zone)
 			err = r.save(ctx, func(m *record.Move) { m.Full = append(m.Full, m.To.Zone) })
 		case advancing && (callFailed || errors.As(err, new(refusedError))):
 			err = r.abandon(ctx, fleet.Explain(err))

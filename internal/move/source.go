@@ -75,7 +75,7 @@ func (s source) planReturn() plan.Plan {
 // moves only if a worker would restore it, so every guard on a restore holds here too (P2).
 func (s source) disks() ([]record.MovedDisk, error) {
 	if _, lost := s.view.Rebuilt(); len(lost) > 0 {
-		return nil, refusedError{fleet.Advise(advice.RebuildLedger, "the ledger does not know snapshot %s of VM %s", lost[len(lost)-1].Snapshot, s.Ref.Name)}
+		return nil, refusedError{fleet.Advise(advice.RebuildLedger, "snapshot %s of VM %s is not in the ledger", lost[len(lost)-1].Snapshot, s.Ref.Name)}
 	}
 	var disks []record.MovedDisk
 	existing := func(live *resource.Disk, a resource.Attachment) record.MovedDisk {
@@ -93,7 +93,7 @@ func (s source) disks() ([]record.MovedDisk, error) {
 	}
 	slices.SortStableFunc(off, func(a, b *record.Disk) int { return cmp.Compare(a.Order, b.Order) })
 	for _, d := range off {
-		status := plan.DiskStatus{Reason: "an operator is deleting its only copy"}
+		status := plan.DiskStatus{Reason: "an operator has asked to delete the snapshot that is its only copy"}
 		if i := slices.IndexFunc(p.Status.Disks, func(o plan.DiskStatus) bool { return o.Ref == d.Ref && o.State != decide.DiskOrphaned }); i >= 0 {
 			status = p.Status.Disks[i]
 		}
@@ -105,7 +105,7 @@ func (s source) disks() ([]record.MovedDisk, error) {
 		case returning && latest != nil:
 			moved.SnapshotID = latest.ID
 		default:
-			reason := fmt.Sprintf("VM %s cannot move while disk %s cannot come back: %s", s.Ref.Name, d.Ref.Name, status.Reason)
+			reason := fmt.Sprintf("VM %s cannot move, because disk %s cannot be restored: %s", s.Ref.Name, d.Ref.Name, status.Reason)
 			return nil, refusedError{advice.Problem{Reason: reason, Next: cmp.Or(p.Status.Next, advice.Step{Action: advice.TryLater})}}
 		}
 		disks = slices.Insert(disks, min(max(d.Order, 0), len(disks)), moved)
@@ -175,9 +175,9 @@ func (s source) adviseStop() advice.Step {
 func (s source) inspectDisk(ctx context.Context, f *fleet.Fleet, d *record.MovedDisk, found *gce.Findings) error {
 	name, settings := d.Ref.Name, d.Settings
 	if owner := cmp.Or(policy.Controller(s.VM, settings), policy.Provisioner(s.VM, resource.Settings{})); owner != "" {
-		found.Obstacles = append(found.Obstacles, owner+" manages it, and would not know the new VM")
+		found.Obstacles = append(found.Obstacles, owner+" manages it, and would not know about the new VM")
 	} else if mode, _ := policy.ForDisk(settings.Labels); policy.Provisioner(s.VM, settings) != "" && mode != policy.HandedOver {
-		found.Obstacles = append(found.Obstacles, policy.Provisioner(s.VM, settings)+" manages disk "+name+", and would not know its copy")
+		found.Obstacles = append(found.Obstacles, policy.Provisioner(s.VM, settings)+" manages disk "+name+", and would not know about its copy")
 	}
 	if !d.Parked() {
 		live := s.view.Disks[d.Ref]
@@ -189,18 +189,18 @@ func (s source) inspectDisk(ctx context.Context, f *fleet.Fleet, d *record.Moved
 		}
 	}
 	if d.Ref.Region != "" {
-		found.Changes = append(found.Changes, "The copy of regional disk "+name+" gets the new zone's letter after its name. Its device name stays.")
+		found.Changes = append(found.Changes, "The copy of regional disk "+name+" has the new zone's letter added to its name. Its device name stays the same.")
 	}
 	if d.Settings.StoragePool != "" {
 		d.Settings.StoragePool = ""
-		found.Changes = append(found.Changes, "The copy of disk "+name+" is in no storage pool, since a pool belongs to its zone.")
+		found.Changes = append(found.Changes, "The copy of disk "+name+" is not in a storage pool, because a pool belongs to one zone.")
 	}
 	if len(settings.Policies) == 0 {
 		return nil
 	}
 	usable, err := f.Cloud.Usable(ctx, d.Ref, d.Settings)
 	if d.Settings.Policies = usable.Policies; len(usable.Policies) < len(settings.Policies) {
-		found.Changes = append(found.Changes, "The copy of disk "+name+" lacks a snapshot schedule that has been deleted.")
+		found.Changes = append(found.Changes, "One of the snapshot schedules of disk "+name+" has been deleted, so the copy does not have it.")
 	}
 	return err
 }
@@ -212,13 +212,13 @@ func whyNoCopy(disk *resource.Disk, vm resource.VMRef) string {
 	case shared:
 		return "it is also attached to VM " + user.Name
 	case cmp.Or(disk.Settings.AccessMode, resource.SingleWriter) != resource.SingleWriter:
-		return "it is made to be shared (" + disk.Settings.AccessMode + ")"
+		return "its access mode lets several VMs share it (" + disk.Settings.AccessMode + ")"
 	case disk.CustomerKey:
-		return "it has a customer-supplied key, which diskpark does not hold"
+		return "it has a customer-supplied encryption key, which diskpark does not have"
 	case disk.Replicated:
 		return "its copy would have no asynchronous replication"
 	case !known:
-		return "this release does not know how to copy a disk of type " + disk.Settings.Type
+		return "this release of diskpark cannot copy a disk of type " + disk.Settings.Type
 	}
 	return ""
 }

@@ -21,11 +21,11 @@ func (p *Proposal) chooseZones(ctx context.Context, f *fleet.Fleet, vm *gce.Inst
 	case err != nil:
 		return err
 	case p.To == p.From.Zone:
-		return fmt.Errorf("VM %s is in zone %s already", p.From.Name, p.To)
+		return fmt.Errorf("VM %s is already in zone %s", p.From.Name, p.To)
 	case slices.Contains(zones, p.To):
 		zones = []string{p.To}
 	case p.To != AnyZone:
-		return fmt.Errorf("a VM can move only within its region, and %s is not among the other zones of %s: %s", p.To, p.From.Region(), strings.Join(zones, ", "))
+		return fmt.Errorf("a VM can move only within its region, and %s is not one of the other zones of %s, which are %s", p.To, p.From.Region(), strings.Join(zones, ", "))
 	}
 	for _, zone := range zones {
 		why, err := p.whyNotIn(ctx, f, vm, resource.VMRef{Project: p.From.Project, Zone: zone, Name: p.Name})

@@ -188,7 +188,7 @@ func oneOf(value string, modes ...Mode) Mode {
 }
 
 func problem(key, value, allowed string) string {
-	return fmt.Sprintf("label %q cannot be read (allowed: %s)", key+"="+value, allowed)
+	return fmt.Sprintf("label %q is not valid (allowed: %s)", key+"="+value, allowed)
 }
 
 var afterForm = regexp.MustCompile(`^(?:(\d{1,3})d)?((?:\d{1,6}[hms]){0,3})$`)

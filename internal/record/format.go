@@ -19,7 +19,7 @@ const (
 )
 
 // ErrNewerFormat marks something stored by a later release. It is never overwritten.
-var ErrNewerFormat = errors.New("it was written by a newer release of diskpark; upgrade this one")
+var ErrNewerFormat = errors.New("it was written by a newer release of diskpark, so you need to upgrade")
 
 // Stored is a pointer to something that diskpark stores.
 type Stored[T any] interface {

@@ -31,7 +31,7 @@ func parseDays(days string) (first, last time.Time, err error) {
 	first, firstErr := time.Parse(time.DateOnly, strings.TrimSpace(from))
 	last, lastErr := time.Parse(time.DateOnly, strings.TrimSpace(to))
 	if firstErr != nil || lastErr != nil || last.Before(first) {
-		return first, last, fmt.Errorf("%.80q is not a day such as 2026-12-25, or an ascending range such as 2026-12-28..2026-12-31", days)
+		return first, last, fmt.Errorf("%.80q is not a day such as 2026-12-25, or a range from an earlier to a later day such as 2026-12-28..2026-12-31", days)
 	}
 	return first, last, nil
 }

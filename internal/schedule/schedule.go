@@ -104,11 +104,11 @@ var weekdayNumbers = strings.NewReplacer("sun", "0", "mon", "1", "tue", "2", "we
 func (s Schedule) parse(times string) (cron.Schedule, error) {
 	zone, err := loadZone(s.TimeZone)
 	if err != nil {
-		return nil, fmt.Errorf("%.80q is not a time zone", s.TimeZone)
+		return nil, fmt.Errorf("%.80q is not a time zone such as Europe/Berlin", s.TimeZone)
 	}
 	fields := strings.Fields(strings.ToLower(times))
 	if len(fields) != 5 {
-		return nil, fmt.Errorf("%.80q does not have cron's five fields", times)
+		return nil, fmt.Errorf("%.80q is not a cron expression with five fields, such as 30 7 * * MON-FRI", times)
 	}
 	// Cloud Scheduler also takes 7 for Sunday, and the library does not. So the days of the week are read as hours.
 	days, daysErr := cron.NewParser(cron.Hour).Parse(weekdayNumbers.Replace(fields[4]))
@@ -116,7 +116,7 @@ func (s Schedule) parse(times string) (cron.Schedule, error) {
 	spec, isSpec := rest.(*cron.SpecSchedule)
 	weekdays, areSpec := days.(*cron.SpecSchedule)
 	if err != nil || daysErr != nil || !isSpec || !areSpec {
-		return nil, fmt.Errorf("%.80q is not a time in cron's form, such as 30 7 * * MON-FRI", times)
+		return nil, fmt.Errorf("%.80q is not a valid cron expression, such as 30 7 * * MON-FRI", times)
 	}
 	if spec.Location, spec.Dow = zone, weekdays.Hour; !strings.HasPrefix(fields[4], "*") {
 		spec.Dow |= weekdays.Hour >> 7 & 1

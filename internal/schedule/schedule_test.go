@@ -39,10 +39,10 @@ func TestTheNextStartIsCloudSchedulers(t *testing.T) {
 func TestABadScheduleIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"a": {"closed": ["25.12.2026"]}}`:             `"a": "25.12.2026" is not a day`,
-		`{"a": {"closed": ["2026-12-31..2026-12-28"]}}`: "an ascending range",
+		`{"a": {"closed": ["2026-12-31..2026-12-28"]}}`: "a range from an earlier to a later day",
 		`[]`:                            "a JSON object",
-		`{"a": {"start": "07:30"}}`:     `"a": "07:30" does not have cron's five fields`,
-		`{"a": {"stop": "0 24 * * *"}}`: "not a time in cron's form",
+		`{"a": {"start": "07:30"}}`:     `"a": "07:30" is not a cron expression with five fields, such as 30 7 * * MON-FRI`,
+		`{"a": {"stop": "0 24 * * *"}}`: "not a valid cron expression",
 		`{"a": {"start": "0 7 * * *", "time_zone": "Europe/Bonn"}}`: "not a time zone",
 	} {
 		if _, err := Parse(text); !strings.Contains(fmt.Sprint(err), want) {

@@ -102,7 +102,7 @@ func (w Worker) fanOut(ctx context.Context, m request.Message, g group) (sent in
 	}
 	_, err = w.Bus.Publish(ctx, w.Topic, requests...)
 	if err = errors.Join(append(missed, err)...); err != nil && w.Now().Sub(m.At) > fanOutLife {
-		reason := g.name + " was given up before it reached every VM: " + err.Error()
+		reason := "diskpark gave up on " + g.name + " before it had reached every VM: " + err.Error()
 		w.report(w.Topic, advice.Problem{Code: advice.RequestGivenUp, Reason: reason, Next: advice.Step{Action: advice.SendAgain}})
 		err = nil
 	}

@@ -33,7 +33,7 @@ func parseBatch(m Message, typed []string) (*Batch, error) {
 	first := cmp.Or(m.VM, m.Check)
 	switch {
 	case first == nil:
-		return nil, errors.New(`"also" goes only with an "instance" or a "check"`)
+		return nil, errors.New("\"also\" can be used only together with \"instance\" or \"check\"")
 	case len(typed) >= MaxBatch:
 		return nil, fmt.Errorf("the message names %d VMs, and the limit is %d", 1+len(typed), MaxBatch)
 	}

@@ -14,7 +14,7 @@ func TestAMessageCanNameFurtherVMsOfItsZone(t *testing.T) {
 		`"check": {` + first + `}, "also": ["b"]`:                              "[demo/europe-west1-b/a demo/europe-west1-b/b]",
 		first + `, "also": ["projects/demo/zones/europe-west1-c/instances/b"]`: "europe-west1-c",
 		first + `, "also": ["no such name"]`:                                   "no such name",
-		`"schedule": "office", "also": ["b"]`:                                  `"also" goes only with`,
+		`"schedule": "office", "also": ["b"]`:                                  `"also" can be used only together with`,
 		first + `, "also": [` + strings.Repeat(`"b",`, MaxBatch-1) + `"b"]`:    "the limit is 500",
 	} {
 		m, err := Parse([]byte("{"+body+"}"), nil, time.Time{}, "demo")

@@ -32,7 +32,7 @@ var refused = map[string]string{
 	`{}`:                                 "asks for nothing",
 	`{"instance": 7}`:                    "instance cannot be a JSON number",
 	`{"instance": "a"}`:                  `no "zone"`,
-	`{"schedule": ""}`:                   "not a schedule's name",
+	`{"schedule": ""}`:                   "not a valid schedule name",
 	`{"check": {}}`:                      "name is missing",
 	`{"schedule": "a", "project": "ml"}`: "mixes a VM and a schedule",
 	`{"instance": "a", "zone": "europe-west1-b", "check": {}}`:     "mixes a VM and a check",

@@ -12,7 +12,7 @@ var rehearsalCures = []cure{
 		r.losesItsKey()
 		r.finds(r.diskpark(1, "verify dev"))
 		r.readsAlert()
-		r.sees(r.diskpark(1, "doctor"), "could not restore a disk of dev")
+		r.sees(r.diskpark(1, "doctor"), "test restore failed for a disk of dev")
 		r.Cloud.Configure(func(o *simulator.Options) { o.DisabledKeys = nil })
 		r.runs("diskpark verify")
 	}},

@@ -287,7 +287,7 @@ func TestDoctorWarnsOfARecycleBinThatTheWorkerCannotUse(t *testing.T) {
 		r.Cloud.Configure(func(o *simulator.Options) { o.NoRecycleBinAPI = true })
 		r.Do(r.Cloud.DeleteSnapshot(r.Cloud.Snapshots()[0].Name))
 		r.Pass(time.Hour)
-		r.sees(r.diskpark(0, "doctor"), "the worker could not use it for dev")
+		r.sees(r.diskpark(0, "doctor"), "the worker could not use the recycle bin for dev")
 	})
 }
 
@@ -296,7 +296,7 @@ func TestDoctorWarnsOfARecycleBinWithNoAPI(t *testing.T) {
 		r.Cloud.Configure(func(o *simulator.Options) { o.NoRecycleBinAPI = true })
 		r.transport = r.Cloud.Transport(simulator.Owner) // An operator may not read the bin's policy.
 		r.Pass(2 * sandboxtest.SweepEvery)
-		r.sees(r.diskpark(0, "doctor"), "an only copy that someone deletes cannot be recovered")
+		r.sees(r.diskpark(0, "doctor"), "if someone deletes a parked disk's snapshot, it cannot be recovered")
 	})
 }
 

@@ -60,7 +60,7 @@ func TestVerifyRestoresEachOnlyCopyInTurnAndDeletesTheScratchDisksByID(t *testin
 				return simulator.Fault{}
 			}
 		})
-		r.sees(r.diskpark(0, "verify dev"), "No file was read")
+		r.sees(r.diskpark(0, "verify dev"), "The test did not read any files")
 		wantNoScratch(r.world)
 		if n := timesVerified(r.world, "dev"); n != 2 {
 			t.Errorf("%d disks were verified, want 2", n)

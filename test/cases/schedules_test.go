@@ -69,7 +69,7 @@ func TestTheSchedulesAreListedWithTheirNextTimesAndTheirVMs(t *testing.T) {
 		w.AddVM("always", parkNow+" diskpark-schedule=none")
 		w.Pass(10 * time.Minute)
 		want := "SCHEDULE NEXT START NEXT STOP NOTE VMS " +
-			"office Tue 2000-01-04 07:30 CET Mon 2000-01-03 19:00 CET dev own-job not declared in the module batch spare paused"
+			"office Tue 2000-01-04 07:30 CET Mon 2000-01-03 19:00 CET dev own-job not defined in Terraform batch spare paused"
 		if got := strings.Join(strings.Fields(r.diskpark(0, "schedules")), " "); got != want {
 			t.Errorf("schedules printed\n%s, want\n%s", got, want)
 		}

@@ -18,7 +18,7 @@ func TestAcceptedSnapshotsNeedNoAttentionUntilTheDateAndOutliveIt(t *testing.T) 
 		w.env["TZ"] = "UTC"
 		w.addVM("live", parkNow, "pd-ssd", 100)
 		orphan()
-		w.want(0, "delete-snapshots old", "each snapshot that is left over is the only copy")
+		w.want(0, "delete-snapshots old", "each remaining snapshot is the only copy")
 		w.want(0, "release old", "a snapshot is still the only copy of 1 disk", "diskpark restore old --from old-data-")
 
 		w.want(0, "accept-snapshots team=ml --until 2026-03-03 --quiet", "accepted until 2026-03-03 00:00:00 UTC")

@@ -139,7 +139,7 @@ func TestDamageToARecordStaysWithItsVM(t *testing.T) {
 		w.eventually("web has its disk", func() bool { vm, _ := w.Cloud.VM(web); return len(vm.Disks) == 2 })
 		w.want(0, "stop web", "web is parked")
 
-		w.want(0, "status", "2 VMs: 1 attention, 1 parked", "Next: delete the VM's document")
+		w.want(0, "status", "2 VMs: 1 in need of attention, 1 parked", "Next: delete the VM's document")
 		w.want(3, "status dev --check", "attention", "cannot be read", "only copy", "gcloud compute disks create data", "attach-disk dev")
 		w.want(0, "status dev --json", `"code": "record-unreadable"`, `"action": "delete-record"`, "gcloud compute disks create data")
 		for _, command := range []string{"start dev", "restore dev", "release dev", "delete-snapshots -q", "doctor --rebuild-ledger -q"} {
@@ -154,7 +154,7 @@ func TestDamageToARecordStaysWithItsVM(t *testing.T) {
 
 		// The advice works.
 		w.Must(w.Store.Delete(ctx, devKey, damaged.Version))
-		w.want(0, "doctor --rebuild-ledger -q", "the disk comes back from it")
+		w.want(0, "doctor --rebuild-ledger -q", "the disk will be restored from this snapshot")
 		w.want(0, "start dev", "dev is running, with its disks")
 	})
 }
@@ -162,9 +162,9 @@ func TestDamageToARecordStaysWithItsVM(t *testing.T) {
 func TestADamagedHeartbeatHidesNoVMAndIsReplaced(t *testing.T) {
 	onEveryStore(t, `{"format":1,"at":"noon"}`, func(w world, damage func(string) error) {
 		w.Must(damage(heartbeatKey))
-		w.want(0, "status", "web", "1 parked", "heartbeat cannot be read")
+		w.want(0, "status", "web", "1 parked", "(its heartbeat) cannot be read")
 		w.want(3, "status --check --json", `"code": "heartbeat-damaged"`)
-		w.want(1, "doctor", "the next sweep replaces it")
+		w.want(1, "doctor", "the next sweep will replace it")
 		w.want(0, "start web")
 		w.want(0, "stop web")
 		w.sweepToTheEnd()

@@ -31,7 +31,7 @@ func TestDoctorNamesTheTopicThatItsUserMayNotPublishTo(t *testing.T) {
 	inWorld(t, func(w world) {
 		w.Pass(time.Minute)
 		w.env["CLOSED_TOPIC"] = request.StopTopic
-		w.want(1, "doctor", "you lack pubsub.topics.publish on topic diskpark-stop", "1 check failed")
+		w.want(1, "doctor", "you lack the permission pubsub.topics.publish on topic diskpark-stop", "1 check failed")
 	})
 }
 
@@ -54,9 +54,9 @@ func TestAnOverdueSweepFailsTheCheck(t *testing.T) {
 		w.want(0, "doctor")
 		w.want(0, "status --check --json", `"problems": []`)
 		w.Pass(2 * time.Minute)
-		w.want(1, "doctor", "waiting disks are not parked")
+		w.want(1, "doctor", "waiting disks are not being parked")
 		w.want(0, "status", "The last sweep was 17 minutes ago", "Run diskpark doctor")
-		w.want(3, "status dev --check", "in need of attention: the sweep")
+		w.want(3, "status dev --check", "attention is needed for the sweep")
 		w.want(3, "status --check --json", `"code": "sweep-overdue"`, `"action": "run-doctor"`)
 		w.sweep()
 		w.Pass(time.Second)
@@ -74,7 +74,7 @@ func TestAFirstSweepIsOverdueOnlyOnceARecordIsOld(t *testing.T) {
 		w.Pass(15 * time.Minute)
 		w.want(0, "status --check")
 		w.Pass(2 * time.Minute)
-		w.want(3, "status --check", "No sweep has reached the ledger")
+		w.want(3, "status --check", "No sweep has been recorded yet")
 		w.want(3, "status new --check --json", `"code": "sweep-overdue"`)
 	}, withoutEvents)
 }
@@ -89,6 +89,6 @@ func TestADomainScopedProjectIsParkedAndStarted(t *testing.T) {
 		w.want(0, "status dev --project Example.com:Lab", "--project="+project)
 		w.want(0, "start https://www.googleapis.com/compute/v1/projects/example.com%3Alab/zones/"+sandbox.Zone+"/instances/dev")
 		w.WantFiles(vm, "data", "file")
-		w.want(0, "doctor", "enough in demo, "+project)
+		w.want(0, "doctor", "that you need in demo, "+project)
 	}, func(o *sandbox.Options) { o.Env = map[string]string{"DISKPARK_WATCH": project} })
 }

@@ -130,7 +130,7 @@ func TestAForecastReplaysEachVMsOwnStopsBeforeInstalling(t *testing.T) {
 			w.wantNear(vm, f.Expected, want.saves, 2.5)
 		}
 		w.wantNear("office hours", vms["busy"].Forecast.OfficeHours, 100*113.0/168-30, 1e-6)
-		for _, phrase := range []string{"in the 14 days seen", "the recycle bin does not hold archives", "none: parking would not pay"} {
+		for _, phrase := range []string{"in the last 14 days", "cannot be recovered from the recycle bin", "none: parking would not save money"} {
 			if shown := w.mustRun("savings"); !strings.Contains(shown, phrase) {
 				t.Errorf("%q is not in:\n%s", phrase, shown)
 			}

@@ -98,7 +98,7 @@ func TestReleasingAllBringsBackThreeHundredVMs(t *testing.T) {
 	inWorld(t, func(w world) {
 		w.busyPast()
 		names, began := w.parkedFleet(300, 1), time.Now()
-		w.want(0, "release --all --quiet", "Released 300 VMs: no label is left, and no disk is parked")
+		w.want(0, "release --all --quiet", "Released 300 VMs: diskpark's labels are removed, and no disk is parked")
 		for _, name := range names {
 			if vm, _ := w.Cloud.VM(name); len(vm.Disks) != 2 || vm.Labels["diskpark"] != "" {
 				t.Errorf("%s has %d disks and the labels %v", name, len(vm.Disks), vm.Labels)
@@ -121,7 +121,7 @@ func TestStartAndStopNeedNoReadOfComputeEngine(t *testing.T) {
 			inWorld(t, func(w world) {
 				w.parkedFleet(1, 1)
 				w.refuseOperator(refusal, day)
-				w.want(0, "start vm-000", "The request is sent all the same", "restored from", "vm-000 is running")
+				w.want(0, "start vm-000", "The request is sent anyway", "restored from", "vm-000 is running")
 				w.WantFiles("vm-000", "vm-000-data-0", "file")
 				w.want(0, "stop vm-000 --zone "+sandbox.Zone, "vm-000 is parked")
 			})
@@ -139,7 +139,7 @@ func TestABlindStartGuessesNoZoneAndPassesOnTrouble(t *testing.T) {
 		if w.want(1, "stop vm-000"); w.operatorsCalls().Of(publish) > 0 {
 			t.Error("a request was sent for one of two VMs of the name")
 		}
-		w.want(1, "start vm-000 --zone "+sandbox.Zone, "needs attention", "vm-000-data-0", "cannot be watched further")
+		w.want(1, "start vm-000 --zone "+sandbox.Zone, "needs attention", "vm-000-data-0", "can no longer be shown")
 	})
 }
 

@@ -33,11 +33,11 @@ func TestARebuildBringsBackNoDiskThatItsOwnerRemoved(t *testing.T) {
 		then func(world)
 		says string
 	}{
-		{"left detached", func(world) {}, "kept as an orphan"},
-		{"moved to another VM", move, "kept as an orphan"},
-		{"moved, and parked there", func(w world) { move(w); w.Park("heir") }, "only with restore --from"},
-		{"deleted", func(w world) { w.Do(w.Cloud.DeleteDisk("dev-data")) }, "only with restore --from"},
-		{"deleted after a release", func(w world) { w.mustRun("release", "dev"); w.Do(w.Cloud.DeleteDisk("dev-data")) }, "kept as an orphan"},
+		{"left detached", func(world) {}, "its disk no longer belongs to a VM"},
+		{"moved to another VM", move, "it is kept, although its disk no longer belongs to a VM"},
+		{"moved, and parked there", func(w world) { move(w); w.Park("heir") }, "only if you run diskpark restore --from"},
+		{"deleted", func(w world) { w.Do(w.Cloud.DeleteDisk("dev-data")) }, "only if you run diskpark restore --from"},
+		{"deleted after a release", func(w world) { w.mustRun("release", "dev"); w.Do(w.Cloud.DeleteDisk("dev-data")) }, "its disk no longer belongs to a VM"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -65,7 +65,7 @@ func TestAVMThatBootedBareWithNoLedgerGetsItsDiskOnceItIsNamed(t *testing.T) {
 		w.loseRecord("dev")
 		w.Do(w.Cloud.Start("dev"))
 		w.Pass(time.Minute)
-		w.want(0, "status dev", "# Disk dev-data may have been written", "--source-snapshot="+snapshot)
+		w.want(0, "status dev", "# Disk dev-data may have been changed", "--source-snapshot="+snapshot)
 		w.want(0, "doctor --rebuild-ledger --quiet")
 		w.want(1, "start dev", "--from SNAPSHOT")
 		w.want(0, "restore dev --from "+snapshot)
@@ -82,7 +82,7 @@ func TestWithNoLedgerABlankDiskDoesNotPassForTheParkedOne(t *testing.T) {
 		w.loseRecord("dev")
 		w.Pass(time.Hour)
 		w.want(1, "start dev", "is not in the ledger", "snapshot "+snapshot)
-		w.want(0, "doctor --rebuild-ledger --quiet", "the disk comes back from it")
+		w.want(0, "doctor --rebuild-ledger --quiet", "the disk will be restored from this snapshot")
 		w.want(1, "start dev", "another disk has taken the name")
 		w.want(0, "restore dev --replace --quiet")
 		w.want(0, "start dev")

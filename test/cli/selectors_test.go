@@ -66,7 +66,7 @@ func TestCommandsChangeTheMatchingVMsOnceAgreed(t *testing.T) {
 		if w.Pass(time.Hour); w.Power("web") != "RUNNING" {
 			t.Fatal("a VM was stopped without a yes")
 		}
-		w.want(0, "stop env=dev --quiet", "Passing over 1 matching VM", "gpu is parked", "web is parked")
+		w.want(0, "stop env=dev --quiet", "Skipping 1 matching VM", "gpu is parked", "web is parked")
 		w.want(0, "verify env=dev --quiet", "gpu is verified", "web is verified")
 		w.want(0, "restore env=dev --quiet", "gpu has its disks", "web has its disks")
 		w.want(0, "park env=dev --quiet", "gpu is parked", "web is parked")
@@ -117,7 +117,7 @@ func TestEnrollShowsThePlanAndTheForecastBeforeItLabels(t *testing.T) {
 		w.addVM("other", "env=prod", "pd-ssd", 1000)
 		w.Do(w.Cloud.Stop("etl"))
 		const enroll = "enroll env=dev --labels diskpark=park-all,diskpark-after=now"
-		w.want(1, enroll, "Passing over 2 VMs", "snapshotted, then parked at once", "DISK COST", "add --quiet")
+		w.want(1, enroll, "Skipping 2 VMs", "snapshotted, then parked at once", "DISK COST", "add --quiet")
 		if w.label("etl", "diskpark") != "" {
 			t.Fatal("a VM was labelled without a yes")
 		}

@@ -39,7 +39,7 @@ func TestStartKeepsTryingThroughAShortageWithNoSweepToHelp(t *testing.T) {
 		fault        *simulator.Error
 		says         string
 	}{
-		{"of machines", "compute.instances.start", 20, simulator.ErrNoCapacity, "europe-west1-b is short of capacity"},
+		{"of machines", "compute.instances.start", 20, simulator.ErrNoCapacity, "europe-west1-b has no capacity"},
 		{"of restores", "compute.disks.insert", 2, simulator.ErrOperationRate, "six restores of a snapshot an hour"},
 	}
 	for _, tt := range tests {
@@ -59,14 +59,14 @@ func TestStartFailsWhenTheShortageOutlastsTheRequest(t *testing.T) {
 		w.addVM("dev", parkNow, "pd-ssd", 100)
 		w.Park("dev")
 		w.Inject("compute.instances.start", -1, simulator.Fault{Fail: simulator.ErrNoCapacity})
-		w.want(1, "start dev", "ended as given-up")
+		w.want(1, "start dev", "was not carried out, because it could not be done within an hour")
 	})
 }
 
 func TestStartGivesUpOnFunctionsThatNeverAnswer(t *testing.T) {
 	inWorld(t, func(w world) {
 		w.addVM("dev", parkNow, "pd-ssd", 100)
-		w.want(1, "start dev", "still waiting", "no function has picked up the work", "diskpark doctor")
+		w.want(1, "start dev", "Still waiting", "no worker has begun the work", "diskpark doctor")
 	}, func(o *sandbox.Options) { o.Latency = time.Hour })
 }
 
@@ -75,7 +75,7 @@ func TestStartFailsOnceTheOwnerStopsTheVM(t *testing.T) {
 		w.addVM("dev", parkNow, "pd-ssd", 100)
 		w.Park("dev")
 		time.AfterFunc(20*time.Second, func() { w.setPower("dev", false) })
-		w.want(1, "start dev", "ended as void: the operation stop by owner@example.com")
+		w.want(1, "start dev", "was not carried out, because the operation stop by owner@example.com")
 	})
 }
 
@@ -139,7 +139,7 @@ func TestStartAndReleaseSayWhenTheWorkerCannotRead(t *testing.T) {
 			w.Park("dev")
 			w.Cloud.Revoke(sandbox.Worker, sandbox.Project, "compute.instances.get")
 			w.want(1, command, "compute.instances.get", "grant that permission")
-			w.want(1, "doctor", "refused for dev")
+			w.want(1, "doctor", "denied a permission for dev")
 			w.Cloud.Grant(sandbox.Worker, sandbox.Project, "compute.instances.get")
 			w.want(0, command)
 		})
@@ -152,7 +152,7 @@ func TestReleaseOfASuspendedVMFailsWhileADiskIsParked(t *testing.T) {
 		w.mustRun("stop", "dev")
 		w.Do(w.Cloud.Start("dev"))
 		w.Do(w.Cloud.Suspend("dev"))
-		w.want(1, "release dev", "disk dev-data is not back: the VM is suspended")
+		w.want(1, "release dev", "disk dev-data has not been restored: the VM is suspended")
 	}, withoutEvents)
 }
 

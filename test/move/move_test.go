@@ -28,7 +28,7 @@ func TestAVMMovesWithEveryFileAndSettingThenParksAndStartsThere(t *testing.T) {
 				w.fill(zoneB, zoneC)
 				before := w.inventory()
 
-				w.diskpark(0, "move dev --to any", "Zone "+zoneC+" is short of capacity", "dev is running in zone "+zoneD, "gcloud compute instances delete dev")
+				w.diskpark(0, "move dev --to any", "Zone "+zoneC+" has no capacity", "dev is running in zone "+zoneD, "gcloud compute instances delete dev")
 				w.wantInUse(inD)
 				w.wantOnly(before, zoneD)
 				if diff := cmp.Diff(want, w.settings(inD)); diff != "" {
@@ -326,7 +326,7 @@ func TestAFinishedMoveCanBeUndoneAndDoneAgain(t *testing.T) {
 		w.diskpark(1, "move dev --undo", "nothing to undo")
 		w.diskpark(0, "move dev --to "+zoneC)
 		w.Put(inC, "data", "file-2")
-		w.diskpark(1, "move dev --undo", "must be stopped", "diskpark stop dev --project demo --zone "+zoneC)
+		w.diskpark(1, "move dev --undo", "you must stop it", "diskpark stop dev --project demo --zone "+zoneC)
 		w.diskpark(0, "stop dev")
 		w.diskpark(1, "move dev --to "+zoneB, "has a VM named dev")
 		w.fill()
@@ -357,7 +357,7 @@ func TestAnInterruptedUndoDoesNotStopANewVMThatIsInUse(t *testing.T) {
 		})
 		w.Must(err)
 		w.Pass(time.Hour)
-		w.diskpark(1, "move dev --undo --zone "+zoneB, "must be stopped")
+		w.diskpark(1, "move dev --undo --zone "+zoneB, "you must stop it")
 		if power := w.Power(inC); power != "RUNNING" {
 			w.T.Errorf("the new VM is %s", power)
 		}

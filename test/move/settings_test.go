@@ -130,7 +130,7 @@ var refused = []trait{
 	}},
 	inCloud("global DNS", "global DNS", func(o *simulator.Options) { o.GlobalDNS = true }),
 	withDisk("regional disk elsewhere is not in that zone", simulator.Disk{Name: "elsewhere", ReplicaZones: []string{zoneB, zoneD}}),
-	withDisk("customer-supplied key", simulator.Disk{Name: "secret", DiskEncryptionKey: simulator.EncryptionKey{RawKey: "a2V5"}}),
+	withDisk("customer-supplied encryption key", simulator.Disk{Name: "secret", DiskEncryptionKey: simulator.EncryptionKey{RawKey: "a2V5"}}),
 	withDisk("multi-writer", simulator.Disk{Name: "cluster", Type: "pd-ssd", MultiWriter: true}),
 	withDisk("Terraform manages disk managed", simulator.Disk{Name: "managed", Labels: map[string]string{"goog-terraform-provisioned": "true"}}),
 }
@@ -222,6 +222,6 @@ func TestAMoveIsRefusedForAVMThatIsNotReady(t *testing.T) {
 		w.Cloud.Configure(func(o *simulator.Options) { o.RecycleBinDays = simulator.NoRecycleBin })
 		w.Do(w.Cloud.DeleteSnapshot(w.Record(oldVM).Disks[0].Latest.Snapshot))
 		w.Pass(time.Hour)
-		w.diskpark(1, "move dev --to any --dry-run", "cannot come back", "is gone")
+		w.diskpark(1, "move dev --to any --dry-run", "cannot be restored", "is gone")
 	})
 }

@@ -53,7 +53,7 @@ func play(ctx context.Context, box *sandbox.Sandbox, out io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	s := &story{Sandbox: box, out: out}
-	s.say("diskpark's real functions, on a simulated Compute Engine. Nothing leaves this machine.\n")
+	s.say("This demo runs diskpark's real functions on a simulated Compute Engine. Nothing leaves this computer.\n")
 	s.say("VM %s has a 500 GB disk named %s, and the labels diskpark=park and diskpark-after=now.", vm, disk)
 	s.Cloud.AddVM(simulator.VMSpec{
 		Name: vm, Labels: map[string]string{"diskpark": "park", "diskpark-after": "now"},
@@ -72,7 +72,7 @@ func play(ctx context.Context, box *sandbox.Sandbox, out io.Writer) error {
 }
 
 func (s *story) cycle(ctx context.Context, file string, start func() error) error {
-	s.say("\nThe guest writes %s, and its owner stops the VM.", file)
+	s.say("\nThe VM writes the file %s to its disk, and then its owner stops it.", file)
 	s.written = append(s.written, file)
 	if err := s.Cloud.WriteFile(vm, disk, file, contents(file)); err != nil {
 		return err
@@ -99,7 +99,7 @@ func (s *story) cycle(ctx context.Context, file string, start func() error) erro
 		if err != nil || got != contents(file) {
 			return errors.Join(fmt.Errorf("%s came back as %q, not %q", file, got, contents(file)), err)
 		}
-		s.say("  ✓ the guest reads %s: %q", file, got)
+		s.say("  ✓ the VM reads %s: %q", file, got)
 	}
 	return nil
 }
@@ -107,14 +107,14 @@ func (s *story) cycle(ctx context.Context, file string, start func() error) erro
 func contents(file string) string { return "the words in " + file }
 
 func (s *story) startByRequest() error {
-	s.say("\nA start is requested on Pub/Sub, as a schedule or `diskpark start` would.")
+	s.say("\nA Pub/Sub message asks diskpark to start the VM, as a schedule or `diskpark start` would.")
 	data, attributes := request.Message{VM: &ref}.Encode()
 	s.Cloud.Publish(sandbox.Project, request.StartTopic, data, attributes)
 	return nil
 }
 
 func (s *story) startFromConsole() error {
-	s.say("\nThis time its owner starts it from the console, which knows nothing of diskpark.")
+	s.say("\nThis time its owner starts it from the Google Cloud console, without diskpark.")
 	return s.Cloud.Await(s.Cloud.Start(vm))
 }
 
@@ -145,17 +145,17 @@ func (s *story) tell(e record.Event) {
 	switch e.Kind {
 	case record.Snapshotted:
 		s.snapshots = append(s.snapshots, e.Snapshot)
-		s.say("    snapshot %s is READY and recorded", e.Snapshot)
+		s.say("    snapshot %s is READY, and diskpark has recorded it", e.Snapshot)
 	case record.Detached, record.Attached:
 		s.say("    disk %s is %s", e.Disk, e.Kind)
 	case record.Parked:
 		s.say("    disk %s is checked again, and deleted", e.Disk)
 	case record.Pruned:
-		s.say("    the older snapshot %s is pruned", e.Snapshot)
+		s.say("    the older snapshot %s is deleted", e.Snapshot)
 	case record.Restored:
-		s.say("    disk %s is made again from %s", e.Disk, e.Snapshot)
+		s.say("    disk %s is restored from %s", e.Disk, e.Snapshot)
 	case record.BootedWithoutDisks:
-		s.say("    the VM has booted without its disk, so diskpark restarts it, once")
+		s.say("    the VM has booted without its disk, so diskpark restarts it once")
 	case record.Started:
 		if e.By == "diskpark" {
 			s.say("    the VM is started")
