@@ -136,6 +136,7 @@ var (
 	outcomeWords = map[record.Outcome]string{record.Void: "dropped", record.GivenUp: "given up"}
 	orderWords   = map[string]string{
 		"park": "park the VM now", "release": "release the VM", "verify": "run a test restore", "restore": "restore the disks",
+		"move to any":                         "move the VM to any other zone",
 		"accept orphaned snapshots no longer": "stop accepting the orphaned snapshots",
 	}
 	stepWords = map[resource.Verb]string{

@@ -73,7 +73,7 @@ func (s *session) onInstallation(cmd *cobra.Command, run func(context.Context) e
 }
 
 func describePause(pause record.Pause) string {
-	return pause.By + " paused diskpark at " + resource.When(pause.At) + ", so it does not detach disks, delete disks or delete old snapshots."
+	return "diskpark is paused. It was paused by " + pause.By + " at " + resource.When(pause.At) + ".\nUntil the pause ends, it does not detach disks, delete disks or delete old snapshots."
 }
 
 func (s *session) showRestraints(pause record.Pause, problem advice.Problem) {

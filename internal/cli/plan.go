@@ -125,7 +125,7 @@ func afterStop(d plan.DiskForecast) string {
 
 func (s *session) showPlan(report planReport, where places, withForecast bool) {
 	if s.showSteps(report, where, withForecast); report.Changes == 0 {
-		s.Say("diskpark has nothing to change on %s at the moment.", count(len(report.VMs), "VM"))
+		s.Say("Checked %s. diskpark has nothing to change at the moment.", count(len(report.VMs), "VM"))
 	} else {
 		s.Say("diskpark is making, or is about to make, %s. This command changed nothing.", count(report.Changes, "change"))
 	}

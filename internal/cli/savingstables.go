@@ -126,7 +126,7 @@ func (v savingsView) showPast(vms []savings.VM) {
 			slices.Concat([]string{v.Paint(console.Strong, "Total"), "", "", ""}, v.sumCells(v.Total.Sums), []string{""}))
 	}
 	v.Say("%s", v.Paint(console.Strong, "Saved so far"))
-	v.Table(slices.Concat([]string{"VM", "PROJECT", "ZONE", "IN"}, sumHeadings, []string{""}), rows)
+	v.Table(slices.Concat([]string{"VM", "PROJECT", "ZONE", "MANAGED FOR"}, sumHeadings, []string{""}), rows)
 	v.Say("")
 }
 
@@ -322,13 +322,13 @@ func (v savingsView) recycleBin() string {
 	case days > 0 && money(t.IfPurged) == money(t.Expected):
 		return fmt.Sprintf("A deleted snapshot is billed for another %s in the recycle bin.", count(days, "day"))
 	case days > 0:
-		return fmt.Sprintf("A deleted snapshot is billed for another %s in the recycle bin.\n  With the Terraform variable purge_pruned, these VMs would save %s a month instead of %s.",
+		return fmt.Sprintf("A deleted snapshot is billed for another %s in the recycle bin.\n  With the Terraform variable purge_pruned, EXPECTED for all VMs together would be %s instead of %s.",
 			count(days, "day"), money(t.IfPurged), money(t.Expected))
 	case money(t.IfBilled) == money(t.Expected):
 		return "The recycle bin for deleted snapshots is assumed to be free.\n  If Google starts to bill it, EXPECTED stays the same."
 	default:
 		return fmt.Sprintf("The recycle bin for deleted snapshots is assumed to be free.\n"+
-			"  If Google starts to bill it, these VMs would save %s a month instead of %s, or %s with the Terraform variable purge_pruned.",
+			"  If Google starts to bill it, EXPECTED for all VMs together would be %s instead of %s,\n  or %s with the Terraform variable purge_pruned.",
 			money(t.IfBilled), money(t.Expected), money(t.IfPurged))
 	}
 }

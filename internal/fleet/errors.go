@@ -95,7 +95,7 @@ func PublishFailure(err error, topic string, cfg config.Config) error {
 	case api.Code == http.StatusForbidden:
 		return Advise(advice.AskForAccess, "you lack the permission pubsub.topics.publish on topic %s of project %s", topic, cfg.Project)
 	default:
-		return fmt.Errorf("could not publish to topic %s: %s", topic, api.Message)
+		return fmt.Errorf("could not use topic %s: %s", topic, api.Message)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/ledger/store"
 	"github.com/diskpark/diskpark/internal/plan/orders"
+	"github.com/diskpark/diskpark/internal/plan/track"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/shared/request"
@@ -99,6 +100,9 @@ func (v VM) refusal(orderErr error) error {
 	}
 	if errors.Is(orderErr, orders.ErrNoSuchSnapshot) {
 		return v.advise(advice.ListSnapshots, "%w", orderErr)
+	}
+	if orderErr != nil && v.Record.Move.Holds(v.id()) {
+		return advisedError{orderErr, track.AdviseOnMove(v.Record)}
 	}
 	return orderErr
 }

@@ -77,7 +77,7 @@ func Differences[T Settings | Attachment](want, got T) []string {
 		w := fmt.Sprint(wanted.FieldByIndex(field.Index))
 		g := fmt.Sprint(gotten.FieldByIndex(field.Index))
 		if w != g {
-			found = append(found, fmt.Sprintf("%s is %q, but was %q", field.Name, g, w))
+			found = append(found, fmt.Sprintf("%s is %q, was %q", field.Name, g, w))
 		}
 	}
 	return found

@@ -36,7 +36,7 @@ var brakeCures = []cure{
 	{advice.Unpause, "", func(r *reader) {
 		r.AddVM("dev", parkNow, "data")
 		r.diskpark(0, "pause")
-		r.sees(r.diskpark(0, "stop dev"), "paused diskpark at")
+		r.sees(r.diskpark(0, "stop dev"), "diskpark is paused")
 		r.finds(r.diskpark(1, "park dev"))
 		r.runs("diskpark resume")
 		r.Settle("dev", plan.Parked)

@@ -543,7 +543,7 @@ var cures = append([]cure{
 		parkedVM(r.world, "")
 		r.Cloud.Revoke(sandbox.Operator, lab, permission)
 		r.finds(r.diskpark(1, "status"))
-		r.sees(r.diskpark(1, "doctor"), "you lack "+permission)
+		r.sees(r.diskpark(1, "doctor"), "you lack these permissions: "+permission)
 		sandboxtest.Roles(r.T).Enforce(r.Cloud, lab)
 		r.starts()
 	}},

@@ -182,7 +182,7 @@ func TestAPauseStopsWorkThatIsUnderWay(t *testing.T) {
 				wantSent(r.world, attachDisk, detaches)
 				wantSent(r.world, deleteDisk, 1)
 				wantSent(r.world, "compute.snapshots.delete", 0)
-				r.sees(r.diskpark(0, "status --check"), ""+sandbox.Operator)
+				r.sees(r.diskpark(0, "status --check"), "It was paused by "+sandbox.Operator)
 				r.sees(r.diskpark(0, "doctor"), sandbox.Operator+" paused diskpark")
 
 				r.diskpark(0, "resume")
@@ -286,7 +286,7 @@ func TestParkSaysWhyItParksNothing(t *testing.T) {
 		"one of the diskpark labels is not valid":               func(r *reader) { r.Do(r.Cloud.LabelVM("dev", "diskpark-keep", "many")) },
 		"compute.disks.create":                 func(r *reader) { r.Cloud.Revoke(sandbox.Worker, sandbox.Project, "compute.disks.create") },
 		"could not detach":                     func(r *reader) { r.Inject(detachDisk, -1, simulator.Fault{Fail: simulator.ErrOrgPolicy}) },
-		"have been asked for since": func(r *reader) {
+		"has asked for its disks in the meantime": func(r *reader) {
 			time.AfterFunc(2*time.Second, func() { r.Request(request.StartTopic, "dev") })
 		},
 	} {

@@ -273,7 +273,7 @@ func TestADiskThatDiskparkDidNotDeleteComesBackWithAWarning(t *testing.T) {
 					r.Do(r.Cloud.DeleteDisk("data"))
 				}
 				r.Pass(2 * sandboxtest.SweepEvery)
-				if said := r.diskpark(0, "restore dev"); strings.Contains(said, "may have been changed") == parked {
+				if said := r.diskpark(0, "restore dev"); strings.Contains(said, "may have had newer data") == parked {
 					t.Errorf("restore said:\n%s", said)
 				}
 			})

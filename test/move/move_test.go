@@ -163,7 +163,7 @@ func TestTheOldVMIsNotStartedOrRestoredAndIsReportedIfItRuns(t *testing.T) {
 		for _, command := range []string{"start", "restore", "park"} {
 			w.diskpark(1, command+" dev --zone "+zoneB, "has moved to zone "+zoneC)
 		}
-		w.diskpark(1, "delete-snapshots dev --zone "+zoneB+" "+w.Cloud.Snapshots()[0].Name, "has moved")
+		w.diskpark(1, "delete-snapshots dev --zone "+zoneB+" "+w.Cloud.Snapshots()[0].Name, "cannot be deleted", "has moved", "gcloud compute instances delete dev")
 		w.Request(request.StartTopic, oldVM)
 		w.Pass(10 * time.Minute)
 		w.WantStatus(oldVM, plan.Attention, "declined", "has moved")
