@@ -68,6 +68,9 @@ func intendForDisk(s *track.State, d *track.Disk, step decide.Step) resource.Cal
 		}
 		call.Snapshot, _ = s.Record.Describe(d.Disk)
 	case resource.Recover:
+		if d.Obstacle(resource.Recover) == nil {
+			s.Alerts = append(s.Alerts, d.Recovering())
+		}
 		deleted := d.Snapshot(d.Latest.Snapshot)
 		call.Snapshot.Name, call.BinEntry = deleted.Name, s.Facts.Bin(deleted.Name).Entry(deleted.ID)
 	case resource.Attach:

@@ -280,3 +280,47 @@ func TestDisksComeBackInOrderWhenAStartOvertakesADeadWorkersDetach(t *testing.T)
 		}
 	})
 }
+
+func TestADeletedOnlyCopyIsReportedBeforeItsRecoveryIsSent(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		late := stallAt(w, "compute.recoverableSnapshots.recover")
+		defer late.die()
+		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))
+		late.await()
+		if alerts := w.Logged("attention"); len(alerts) != 1 || !strings.Contains(alerts[0].Reason, "is recovering it") {
+			t.Errorf("alerts = %v, want one for the deletion", alerts)
+		}
+	})
+}
+
+func TestADeleteThatWillNeverBeFinishedKeepsNoDiskOffARunningVM(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "logs", "data")
+		w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("both deletes have been tried", func() bool { return w.Sent(deleteDisk) >= 2 })
+		writeElsewhere(w, "file-2", func() {
+			w.Heal()
+			w.Do(w.Cloud.Start("dev"))
+			w.Pass(20 * time.Minute)
+		})
+		w.Pass(20 * time.Minute)
+		w.WantFiles("dev", "data", "file-2")
+	})
+}
+
+func TestADetachThatWasNeverSentHoldsUpKeep0OnlyWhileItCouldArrive(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow+" diskpark-keep=0", "data")
+		late := stallAt(w, detachDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Do(w.Cloud.Start("dev"))
+		late.die()
+		w.Pass(9 * time.Minute)
+		wantSnapshots(w, 1)
+		w.Pass(15 * time.Minute)
+		wantSnapshots(w, 0)
+	})
+}

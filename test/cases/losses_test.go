@@ -32,7 +32,7 @@ func TestADeletedOnlyCopyIsRecoveredUnasked(t *testing.T) {
 					w.Pass(2 * sandboxtest.SweepEvery)
 					wantProblem(w, advice.SnapshotRecovered, only.Name)
 				}
-				wantAlerts(w, 2)
+				wantAlerts(w, 4) // Each recovery is reported as it begins, and once it has worked.
 				w.Start("dev")
 				w.WantFiles("dev", "data", "file-1")
 			}, func(o *sandbox.Options) { o.Cloud.Quirks.RecoveryKeepsID = keepsID })

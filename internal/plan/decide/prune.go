@@ -2,6 +2,7 @@ package decide
 
 import (
 	"slices"
+	"time"
 
 	"github.com/diskpark/diskpark/internal/plan/track"
 	"github.com/diskpark/diskpark/internal/record"
@@ -13,6 +14,9 @@ const (
 	keepParked = 1
 	keepOthers = 3
 )
+
+// longestPause is more than a function can live, by any clock. No call is sent again for a disk that a running VM has.
+const longestPause = 15 * time.Minute
 
 // Prune is the deletion of one snapshot, or its purge from the recycle bin, where it is called BinEntry.
 type Prune struct {
@@ -84,10 +88,14 @@ func atRest(c candidate) bool {
 // While the disk has come back different, or a paused worker may yet move it, its snapshots are still of use.
 func inUse(c candidate) bool {
 	d := c.disk
+	if !c.state.Is(resource.Running) {
+		return false
+	}
 	moving := slices.ContainsFunc(d.Intents, func(i record.Intent) bool {
-		return !i.Verb.RemovesSnapshot() && !i.Verb.OnScratch() && (i.Verb != resource.TakeSnapshot || d.Runs(i.Verb))
+		mayLand := i.Verb != resource.TakeSnapshot && c.state.Now.Sub(resource.Later(i.At, c.state.VM.LastStart)) < longestPause
+		return !i.Verb.RemovesSnapshot() && !i.Verb.OnScratch() && (mayLand || d.Runs(i.Verb))
 	})
-	return c.state.Is(resource.Running) && !c.state.AnyOffVM() && len(c.state.Record.Unrecorded) == 0 &&
+	return !c.state.AnyOffVM() && len(c.state.Record.Unrecorded) == 0 &&
 		d.Exists() && d.Live.Status == resource.Ready && d.Attachment() != nil && d.Drift == "" && !moving
 }
 

@@ -66,8 +66,15 @@ func missingFromSet(s scene, d *track.Disk) *track.Disk {
 		if o.Ref == d.Ref || !o.In(track.Parked|track.Detached) || o.Runs(resource.Attach) {
 			return false
 		}
-		return !o.Exists() || o.Rival() != nil || usedElsewhere(s, o) || mustFinish(o, resource.Delete)
+		return !o.Exists() || o.Rival() != nil || usedElsewhere(s, o) || toBeDeleted(s, o)
 	})
+}
+
+// toBeDeleted asks the rules themselves, since the step of a later disk has yet to be chosen.
+func toBeDeleted(s scene, d *track.Disk) bool {
+	_, deleted := deleteDetached(s, d)
+	_, discarded := discardUnused(s, d)
+	return deleted || discarded
 }
 
 func usedElsewhere(s scene, d *track.Disk) bool {

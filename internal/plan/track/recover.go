@@ -112,6 +112,12 @@ func settleRecover(s *State, d *Disk, end Call) {
 	recordResult(s, &d.Calls, end)
 }
 
+// Recovering is reported before the call is sent, so that the deletion is known whatever becomes of the worker or the record.
+func (d *Disk) Recovering() advice.Problem {
+	reason := "someone deleted snapshot " + d.Latest.Snapshot + ", the only copy of disk " + d.Ref.Name + ", and diskpark is recovering it from the recycle bin"
+	return advice.Problem{Code: advice.SnapshotRecovered, Reason: reason, Next: d.Advise(advice.ProtectSnapshots)}
+}
+
 // Recovered is the problem of a disk whose only copy diskpark has had to recover. Its time makes each recovery an alert of its own.
 func Recovered(d *Disk) advice.Problem {
 	reason := "someone deleted snapshot " + d.Latest.Snapshot + ", the only copy of disk " + d.Ref.Name + ", and diskpark recovered it from the recycle bin"

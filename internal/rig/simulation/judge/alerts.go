@@ -131,7 +131,7 @@ func (s site) justifies(code string) bool {
 // Bootless reports whether the VM has no boot disk that diskpark could give back.
 func (j *Judge) Bootless(vm *VM) bool {
 	return !slices.ContainsFunc(vm.Holds, func(h *Hold) bool {
-		return h.Belongs() && h.Attachment.Boot && (!h.owed() || !h.forfeit && !j.abandoned(h.Life) && !h.forgotten)
+		return h.Belongs() && h.Attachment.Boot && (!h.owed() || !h.forfeit && !j.givenUp(h) && !h.forgotten)
 	})
 }
 

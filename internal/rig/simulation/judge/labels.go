@@ -79,6 +79,6 @@ func (h *Hold) mayPark(t terms) bool {
 func (j *Judge) unpaid(vm *VM) bool {
 	return !slices.ContainsFunc(vm.Holds, func(h *Hold) bool {
 		t := j.termsNow(h)
-		return h.Belongs() && h.mayPark(t) && !j.abandoned(h.Life) && (h.Disk().StoragePool == "" || t.after != waits["auto"])
+		return h.Belongs() && h.mayPark(t) && !j.givenUp(h) && (h.Disk().StoragePool == "" || t.after != waits["auto"])
 	})
 }

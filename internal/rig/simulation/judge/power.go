@@ -71,7 +71,7 @@ func (j *Judge) checkStart(e simulator.Effect, s Sight) {
 
 // missing returns the disks that diskpark owes a VM, less those that an operator has given up.
 func (j *Judge) missing(vm *VM) []*Hold {
-	return slices.DeleteFunc(slices.Clone(vm.Holds), func(h *Hold) bool { return !h.owed() || !h.Belongs() || h.replaceable || j.abandoned(h.Life) })
+	return slices.DeleteFunc(slices.Clone(vm.Holds), func(h *Hold) bool { return !h.owed() || !h.Belongs() || h.replaceable || j.givenUp(h) })
 }
 
 // CheckWhole holds a command to its word that a VM has its disks.

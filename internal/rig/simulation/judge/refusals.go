@@ -13,14 +13,15 @@ type attempt struct {
 	vm *VM
 	// operation is empty if the call was refused at once.
 	operation string
-	// diskAway means that diskpark had one of the VM's disks, and remembered that.
-	diskAway bool
+	// diskAway means that diskpark had one of the VM's disks, and diskKnown that it still knew that it owed one.
+	diskAway, diskKnown bool
 }
 
 // NoteStart takes a start that someone who has the right has just sent, and its operation if it got one.
 func (j *Judge) NoteStart(vm *VM, op simulator.Operation) {
-	away := slices.ContainsFunc(vm.Holds, func(h *Hold) bool { return h.owed() && !h.forgotten && !h.forfeit && !j.abandoned(h.Life) })
-	j.attempts = append(j.attempts, attempt{wish{at: time.Now(), running: true, name: vm.Name}, vm, op.Name, away})
+	away := slices.ContainsFunc(vm.Holds, (*Hold).owed)
+	known := slices.ContainsFunc(vm.Holds, func(h *Hold) bool { return h.owed() && !h.forgotten && !h.forfeit && !j.givenUp(h) })
+	j.attempts = append(j.attempts, attempt{wish{at: time.Now(), running: true, name: vm.Name}, vm, op.Name, away, known})
 }
 
 // NoteFailureLogged takes the time of a failed call whose log entry is on its way to diskpark.
@@ -43,7 +44,7 @@ func (j *Judge) refusedStarts(vm *VM) (wishes []wish) {
 			}
 			refused = ops[i].EndTime.Time
 		}
-		caused, near := a.diskAway, slices.ContainsFunc(vm.Holds, (*Hold).owed) || j.faulted.After(a.at.Add(-MaxPause))
+		caused, near := a.diskKnown, a.diskAway || j.faulted.After(a.at.Add(-MaxPause))
 		for _, op := range ops {
 			if op.User == j.Worker && (op.OperationType == "createSnapshot" || op.OperationType == "detachDisk") && j.sightOf(op).vm == vm {
 				caused = caused || op.Error == nil && op.InsertTime.Before(a.at) && (op.EndTime.IsZero() || op.EndTime.After(a.at))

@@ -25,7 +25,7 @@ func (j *Judge) checkStateLabel(vm *VM, alerted bool) {
 		return
 	}
 	known := func(h *Hold) bool {
-		return h.owed() && !j.abandoned(h.Life) && !h.madeWay() && !h.forgotten && !h.forfeit
+		return h.owed() && !j.givenUp(h) && !h.madeWay() && !h.forgotten && !h.forfeit
 	}
 	got, stopped := vm.past.now().Labels[stateLabel], j.power(vm) == "TERMINATED"
 	switch {

@@ -313,6 +313,16 @@ func (t *truth) abandoned(l *Life) bool {
 	})
 }
 
+// givenUp is abandoned, for one VM. A disk that has gone on to another VM is given up with the last snapshot that this one has of it.
+func (t *truth) givenUp(h *Hold) bool {
+	for _, c := range slices.Backward(t.Copies) {
+		if c.Life == h.Life && c.VM == h.VM && !c.failed && h.passedOn() && h.id == 0 {
+			return c.warned || t.abandoned(h.Life)
+		}
+	}
+	return t.abandoned(h.Life)
+}
+
 // settingsOf spells out all that a restore must bring back of a disk.
 func settingsOf(d *simulator.Disk) string {
 	return fmt.Sprint(d.Type[strings.LastIndex(d.Type, "/")+1:], " ", d.SizeGB, " GB ", d.Description, d.Labels, d.ProvisionedIOPS, d.ProvisionedThroughput,

@@ -64,7 +64,7 @@ func (j *Judge) alerted(vm *VM, statuses []Status) (alerted, stuck bool) {
 
 // unrest says how a disk is not in its wanted state, or "".
 func (j *Judge) unrest(h *Hold, power string) (trouble string) {
-	if j.abandoned(h.Life) || h.replaceable && h.id == 0 || h.place == dropped || power == "SUSPENDED" {
+	if j.givenUp(h) || h.replaceable && h.id == 0 || h.place == dropped || power == "SUSPENDED" {
 		return ""
 	}
 	if h.owed() {
