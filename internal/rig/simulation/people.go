@@ -65,7 +65,7 @@ func (p person) stop() bool  { return p.does("stops %s", p.vm)(p.cloud.Stop(p.vm
 
 func (p person) tapStart(fault simulator.Fault) (simulator.Operation, error) {
 	op, err := p.cloud.With(fault).Start(p.vm.Name)
-	p.judge.NoteStart(p.vm, op)
+	p.judge.NoteStart(p.vm, op, err)
 	return op, err
 }
 

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -17,8 +18,11 @@ type attempt struct {
 	diskAway, diskKnown bool
 }
 
-// NoteStart takes a start that someone who has the right has just sent, and its operation if it got one.
-func (j *Judge) NoteStart(vm *VM, op simulator.Operation) {
+// NoteStart takes a start that someone who has the right has just sent, and its operation or its refusal.
+func (j *Judge) NoteStart(vm *VM, op simulator.Operation, refusal error) {
+	if errors.Is(refusal, simulator.ErrUnavailable) {
+		return // The zone could not be reached, which is never diskpark's doing, so it must not start the VM later.
+	}
 	away := slices.ContainsFunc(vm.Holds, (*Hold).owed)
 	known := slices.ContainsFunc(vm.Holds, func(h *Hold) bool { return h.owed() && !h.forgotten && !h.forfeit && !j.givenUp(h) })
 	j.attempts = append(j.attempts, attempt{wish{at: time.Now(), running: true, name: vm.Name}, vm, op.Name, away, known})

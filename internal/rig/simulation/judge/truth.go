@@ -316,7 +316,7 @@ func (t *truth) abandoned(l *Life) bool {
 // givenUp is abandoned, for one VM. A disk that has gone on to another VM is given up with the last snapshot that this one has of it.
 func (t *truth) givenUp(h *Hold) bool {
 	for _, c := range slices.Backward(t.Copies) {
-		if c.Life == h.Life && c.VM == h.VM && !c.failed && h.passedOn() && h.id == 0 {
+		if c.Life == h.Life && c.VM == h.VM && !c.failed && h.passedOn() {
 			return c.warned || t.abandoned(h.Life)
 		}
 	}
