@@ -89,6 +89,8 @@ func (s *sentRequest) finished(v VM) (bool, error) {
 		return false, v.NotEnrolled()
 	case !s.arrived:
 		return false, nil
+	case q.Want == "":
+		return false, fmt.Errorf("the ledger no longer has the request to %s VM %s; run the command again", want, name)
 	case q.Want != want:
 		return false, fmt.Errorf("a later request to %s VM %s has replaced this one", q.Want, name)
 	case q.Open():

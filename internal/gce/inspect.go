@@ -135,20 +135,6 @@ func (c *Client) missing(ctx context.Context, resourceURL string, wanted []strin
 	return slices.DeleteFunc(slices.Clone(wanted), func(p string) bool { return slices.Contains(held.Permissions, p) }), nil
 }
 
-// hasOtherReader asks the VMs, since a disk's own list of users may leave out those that are stopped.
-func (c *Client) hasOtherReader(ctx context.Context, vm *resource.VM, disk *resource.Disk) (string, error) {
-	if a := vm.Attachment(disk.Ref); a == nil || !a.ReadOnly {
-		return "", nil
-	}
-	vms, err := shared(ctx, c, "VMs of "+disk.Ref.Project, func(ctx context.Context) (Listing[resource.VM], error) { return c.VMs(ctx, disk.Ref.Project) })
-	for _, other := range vms.Items {
-		if other.ID != vm.ID && other.Attachment(disk.Ref) != nil {
-			return "it is also attached to VM " + other.Ref.Name, err
-		}
-	}
-	return "", err
-}
-
 func (c *Client) hasInstantSnapshots(ctx context.Context, _ *resource.VM, disk *resource.Disk) (string, error) {
 	ref := disk.Ref
 	instants, err := shared(ctx, c, "instant snapshots of "+ref.Scope().Path(), func(ctx context.Context) ([]*computepb.InstantSnapshot, error) {

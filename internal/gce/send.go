@@ -24,6 +24,8 @@ func (c *Client) Send(ctx context.Context, call resource.Call) (*resource.Operat
 			return nil, &resource.Fault{Cause: resource.Unknown, Message: err.Error()}
 		case disk == nil || disk.ID != call.DiskID:
 			return nil, &resource.Fault{Cause: resource.NotFound, Message: "disk " + call.Disk.Name + " has been deleted already"}
+		case call.Seen != nil && (!disk.LastAttach.Equal(call.Seen.LastAttach) || len(resource.Differences(call.Seen.Settings, disk.Settings)) > 0):
+			return nil, &resource.Fault{Cause: resource.Unknown, Message: "disk " + call.Disk.Name + " was changed at the last moment"}
 		}
 	}
 	op, err := c.send(ctx, call)

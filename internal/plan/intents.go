@@ -79,6 +79,9 @@ func intendForDisk(s *track.State, d *track.Disk, step decide.Step) resource.Cal
 		call.Settings, call.Snapshot = d.Latest.Settings, *d.ReadyLatest()
 	default:
 		call.Attachment, call.Snapshot, call.DiskID = d.Latest.Attachment, *d.ReadyLatest(), d.Live.ID
+		if call.ByName {
+			call.Seen = d.Live
+		}
 	}
 	if call = intend(s, &d.Calls, d.Latest.Snapshot, call); call.Verb == resource.TakeSnapshot {
 		d.Unsent(call.Verb, d.Latest.Snapshot).At = d.Latest.Requested

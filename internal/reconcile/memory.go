@@ -108,7 +108,7 @@ func (r *reading) recall(fact evidence.Fact) bool {
 	case fact.Kind == evidence.InspectionFact:
 		// A recent one counts as fresh, and a reason to keep the disk is worth checking again.
 		last := m.inspections[fact.Disk]
-		if last.diskID != r.known.Disks[fact.Disk].ID || time.Since(last.at) < inspectionLife || last.keepReason != "" {
+		if !last.isOf(r.known.Disks[fact.Disk]) || time.Since(last.at) < inspectionLife || last.keepReason != "" {
 			return false
 		}
 		r.keepInspection(fact.Disk, last)

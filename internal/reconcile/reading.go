@@ -21,9 +21,15 @@ const (
 )
 
 type inspection struct {
-	diskID, keepReason string
-	schedules          []resource.SnapshotSchedule
-	at                 time.Time
+	disk       *resource.Disk
+	keepReason string
+	schedules  []resource.SnapshotSchedule
+	at         time.Time
+}
+
+// isOf is false once the disk has been attached anywhere, which can change who shares it.
+func (i inspection) isOf(disk *resource.Disk) bool {
+	return i.disk != nil && i.disk.ID == disk.ID && i.disk.LastAttach.Equal(disk.LastAttach)
 }
 
 // reading gets one pass's facts, in rounds whose reads go side by side.
@@ -168,12 +174,12 @@ func (r *reading) listSnapshots(ctx context.Context) {
 
 func (r *reading) inspect(ctx context.Context, ref resource.DiskRef) {
 	disk := r.known.Disks[ref]
-	if last := r.memory.inspections[ref]; last.diskID == disk.ID && time.Since(last.at) < inspectionLife {
+	if last := r.memory.inspections[ref]; last.isOf(disk) && time.Since(last.at) < inspectionLife {
 		r.keepInspection(ref, last)
 		return
 	}
 	fetch(r, func() (inspection, error) {
-		found := inspection{diskID: disk.ID}
+		found := inspection{disk: disk}
 		var both errgroup.Group
 		both.Go(func() (err error) { found.keepReason, err = r.zone.Inspect(ctx, r.known.VM, disk); return err })
 		both.Go(func() (err error) { found.schedules, err = r.zone.SnapshotSchedules(ctx, disk); return err })

@@ -50,7 +50,9 @@ type Call struct {
 	Disk   DiskRef
 	DiskID string
 	// ByName is set only where the platform has refused to delete a disk by its ID.
-	ByName     bool
+	ByName bool
+	// Seen is the disk as it was when its delete was decided.
+	Seen       *Disk
 	Settings   Settings
 	Attachment Attachment
 

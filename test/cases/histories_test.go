@@ -12,6 +12,7 @@ import (
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/reconcile"
 	"github.com/diskpark/diskpark/internal/record"
+	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
@@ -322,5 +323,56 @@ func TestADetachThatWasNeverSentHoldsUpKeep0OnlyWhileItCouldArrive(t *testing.T)
 		wantSnapshots(w, 1)
 		w.Pass(15 * time.Minute)
 		wantSnapshots(w, 0)
+	})
+}
+
+func TestADiskThatIsSharedDuringItsSnapshotIsKeptThoughNoListShowsThatYet(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Cloud.AddVM(simulator.VMSpec{Name: "other", Stopped: true})
+		w.Pass(10 * time.Minute)
+		w.Inject(createSnapshot, -1, simulator.Fault{Takes: 40 * time.Second})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the snapshot is under way", func() bool { return w.Sent(createSnapshot) == 1 })
+		w.Do(w.Cloud.Detach("dev", "data"))
+		for _, vm := range []string{"dev", "other"} {
+			w.Do(w.Cloud.Attach(vm, simulator.AttachedDisk{Source: "data", DeviceName: "data", Mode: "READ_ONLY"}))
+		}
+		w.Pass(time.Hour)
+		wantSent(w, detachDisk, 0)
+		w.WantStatus("dev", stopped, "also attached to VM other")
+	}, func(o *sandbox.Options) { o.Cloud.Quirks.UsersOmitStoppedVMs, o.Cloud.ListLag = true, 4*time.Minute })
+}
+
+func TestAStopWhileADiskLiesDetachedCastsNoDoubtOnItOnceItIsDeleted(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Put("dev", "data", "file-1")
+		w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(2 * time.Hour)
+		w.Heal()
+		w.Pass(2 * time.Hour)
+		w.WantStatus("dev", plan.Parked)
+		w.Start("dev")
+		w.WantFiles("dev", "data", "file-1")
+	}, func(o *sandbox.Options) {
+		o.Cloud.Quirks.IdleStopMovesTime, o.Cloud.OperationRetention = true, time.Hour
+	})
+}
+
+func TestADeleteByNameIsNotSentIfItsLastReadShowsAChange(t *testing.T) {
+	run(t, func(w *world) {
+		w.Cloud.AddDisk(simulator.Disk{Name: "data"})
+		seen, err := w.App.Cloud.Disk(w.T.Context(), resource.DiskRef{Project: sandbox.Project, Zone: sandbox.Zone, Name: "data"})
+		w.Must(err)
+		w.Do(w.Cloud.LabelDisk("data", "diskpark", "skip"))
+		call := resource.Call{Verb: resource.Delete, Disk: seen.Ref, DiskID: seen.ID, Seen: seen, ByName: true, RequestID: resource.RequestID(1)}
+		if _, refusal := w.App.Cloud.Send(w.T.Context(), call); refusal == nil {
+			t.Error("the delete was not refused")
+		}
+		wantSent(w, deleteDisk, 0)
 	})
 }

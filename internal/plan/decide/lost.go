@@ -45,7 +45,7 @@ func reportLostSnapshot(_ scene, d *track.Disk) (Step, bool) {
 
 func snapshotGone(d *track.Disk) advice.Problem {
 	reason := fmt.Sprintf("the latest snapshot of parked disk %s, %s, is gone", d.Ref.Name, d.Latest.Snapshot)
-	if d.NameTaken() {
+	if d.NameTaken() && d.Live.SourceSnapshotID == "" { // One that was made from a snapshot may have the data.
 		reason += ", and the data is gone with it, because the disk that now has that name is a different disk"
 	}
 	if failure := d.Failing(resource.Recover); failure != nil {

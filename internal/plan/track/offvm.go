@@ -29,8 +29,9 @@ func trackOffVM(s *State, d *Disk) {
 		giveBack(s, d)
 	case attachedElsewhere(d):
 		d.OffVM.Written, d.OffVM.Deletable = true, false
-	case d.Unused():
-		d.OffVM.LastRun = resource.Later(d.OffVM.LastRun, lastRun(s)) // It may yet be deleted again.
+	default:
+		// The disk itself shows that no run so far has reached it. Once it is deleted, only operations would, and those expire.
+		d.OffVM.LastRun = resource.Later(d.OffVM.LastRun, lastRun(s))
 	}
 }
 

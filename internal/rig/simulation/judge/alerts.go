@@ -57,7 +57,8 @@ func (s site) bereft() bool {
 		lostNewest := slices.ContainsFunc(s.Copies, func(c *Copy) bool {
 			return c.Life == h.Life && c.diskparks() && (c.data == h.data || c.named) && c.deleted
 		})
-		return h.id == 0 && (h.owed() || h.altered) && (!s.saved(h.Life) || h.altered || lostNewest || h.passedOn())
+		return h.id == 0 && (h.owed() || h.altered) && (!s.saved(h.Life) || h.altered || lostNewest || h.passedOn()) ||
+			h.passedOn() && s.lastCopyFor(h).deleted
 	})
 }
 

@@ -126,6 +126,9 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 	case !from.diskparks():
 		j.Fail("P5", "it restored %s from a snapshot that it did not make", l)
 	case from.named || j.abandoned(l) || l.replaceable && j.saved(l): // An operator chose.
+	case j.excused(unseenStandIn, j.stoodIn(l.on(s.vm), from) && l.Link != e.Disk.SelfLink):
+		h := l.on(s.vm)
+		j.branch(h).data, h.place = from.data, away
 	case from.data == l.data:
 		if was := settingsOf(l.Disk()); settingsOf(e.Disk) != was && !j.excused(alteredSettings, l.altered || l.forfeit) {
 			j.Fail("P3", "%s came back as %s, but was %s", l, settingsOf(e.Disk), was)
@@ -137,6 +140,13 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 	default:
 		j.Fail("P2", "it restored %s from %s with [%s], but its last write was [%s]", l, from, from.data, l.data)
 	}
+}
+
+// stoodIn reports whether a copy that a person attached in a parked disk's place has left the VM again, and still
+// exists, with no trace for diskpark to go by: the VM has not run with it, and no snapshot has been taken of it.
+func (j *Judge) stoodIn(h *Hold, from *Copy) bool {
+	made := h.Disk().CreationTimestamp.Time
+	return h.id != 0 && h.place == dropped && h.Disk().SourceSnapshotID == from.id && j.lastCopyFor(h) == from && h.VM.lastStarted.Before(made) && h.VM.lastRan.Before(made)
 }
 
 func (j *Judge) checkAttach(e simulator.Effect, s Sight) {

@@ -73,6 +73,9 @@ func (j *Judge) lookForLosses(e simulator.Effect, own bool) {
 		lost.last = j.copyOf(e)
 	}
 	switch {
+	case own && lost.last != nil && lost.last.condemned && !l.Away():
+		// The disk was there when an operator had its snapshot deleted, or else they were warned, which CheckLosses sees.
+		lost.cause, lost.kept = byOwner, false
 	case own && e.Kind != simulator.SnapshotFailed:
 		lost.cause = byWindow
 	case e.Kind == simulator.SnapshotDeleted && !l.Away() && (l.replaced || !lost.last.diskparks()):

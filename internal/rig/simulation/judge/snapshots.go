@@ -46,7 +46,7 @@ func (j *Judge) checkPrune(e simulator.Effect, s Sight) {
 	case seen.frozen:
 		j.Fail("P5", "it deleted %s while nothing may be deleted", victim)
 	case victim.condemned || victim.failed:
-	case seen.keepsNone && seen.given && h.id != 0 && ranOn && strings.HasPrefix(h.data, victim.data):
+	case (seen.keepsNone || j.termsNow(h).keepsNone) && seen.given && h.id != 0 && ranOn && strings.HasPrefix(h.data, victim.data):
 	case (!superseded || !seen.given && !h.replaced) && j.excused(forfeitPruned, h.forfeit):
 	case !superseded:
 		if !j.excused(goneBeforePrune, j.lostInWindow(h.Life, s, needed) || h.moved.After(s.of(h.fact()))) {

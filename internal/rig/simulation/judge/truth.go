@@ -315,12 +315,17 @@ func (t *truth) abandoned(l *Life) bool {
 
 // givenUp is abandoned, for one VM. A disk that has gone on to another VM is given up with the last snapshot that this one has of it.
 func (t *truth) givenUp(h *Hold) bool {
+	return t.abandoned(h.Life) || h.passedOn() && t.lastCopyFor(h).warned
+}
+
+// lastCopyFor returns the newest snapshot that diskpark took of the disk for this VM, or an empty one.
+func (t *truth) lastCopyFor(h *Hold) *Copy {
 	for _, c := range slices.Backward(t.Copies) {
-		if c.Life == h.Life && c.VM == h.VM && !c.failed && h.passedOn() {
-			return c.warned || t.abandoned(h.Life)
+		if c.Life == h.Life && c.VM == h.VM && !c.failed {
+			return c
 		}
 	}
-	return t.abandoned(h.Life)
+	return &Copy{}
 }
 
 // settingsOf spells out all that a restore must bring back of a disk.
