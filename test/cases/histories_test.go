@@ -241,6 +241,13 @@ func TestASnapshotThatWasNeverSentDoesNotHoldUpKeep0(t *testing.T) {
 	})
 }
 
+// hearOf has a worker learn of a refused start of VM dev, as it would from the log.
+func hearOf(w *world, refused record.RefusedStart) {
+	worker := reconcile.Reconciler{Cloud: w.App.Cloud, Ledger: w.App.Ledger, Options: w.App.Options(), Log: w.App.Log, Now: w.App.Now}
+	_, err := worker.Reconcile(w.T.Context(), reconcile.Trigger{VM: sandboxtest.Ref("dev"), Refused: refused})
+	w.Must(err)
+}
+
 func TestARefusedStartIsCarriedOutThoughTheDiskThatCausedItHasBeenDetachedSince(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
@@ -251,10 +258,7 @@ func TestARefusedStartIsCarriedOutThoughTheDiskThatCausedItHasBeenDetachedSince(
 		refused := record.RefusedStart{At: time.Now(), By: simulator.Owner}
 		w.Do(w.Cloud.Detach("dev", "data"))
 		w.Pass(4 * time.Minute)
-
-		worker := reconcile.Reconciler{Cloud: w.App.Cloud, Ledger: w.App.Ledger, Options: w.App.Options(), Log: w.App.Log, Now: w.App.Now}
-		_, err := worker.Reconcile(w.T.Context(), reconcile.Trigger{VM: sandboxtest.Ref("dev"), Refused: refused})
-		w.Must(err)
+		hearOf(w, refused)
 		wantPower(w, "dev", "RUNNING")
 	})
 }
@@ -374,5 +378,44 @@ func TestADeleteByNameIsNotSentIfItsLastReadShowsAChange(t *testing.T) {
 			t.Error("the delete was not refused")
 		}
 		wantSent(w, deleteDisk, 0)
+	})
+}
+
+func TestAStartThatWasRefusedBeforeTheSnapshotWasSentIsNotCarriedOut(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		late := stallAt(w, createSnapshot)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Pass(time.Second)
+		hearOf(w, record.RefusedStart{At: time.Now(), By: simulator.Owner})
+		late.die()
+		w.Pass(20 * time.Minute)
+		wantSent(w, startVM, 0)
+	})
+}
+
+func TestADiskThatLeftAnotherVMDuringADetachHereIsNotTakenBack(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=park diskpark-after=30m", "data", "logs")
+		w.AddVM("other", "")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(10 * time.Minute)
+		backup := w.Record("dev")
+		w.Do(w.Cloud.Detach("dev", "logs"))
+		w.Do(w.Cloud.Attach("other", simulator.AttachedDisk{Source: "logs", DeviceName: "logs"}))
+		w.Inject(detachDisk, 1, simulator.Fault{Takes: 2 * time.Minute})
+		w.Until("the detach is under way", func() bool { return w.Sent(detachDisk) == 1 })
+		w.Pass(10 * time.Second)
+		w.Do(w.Cloud.Detach("other", "logs"))
+		w.Settle("dev", plan.Parked)
+
+		_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
+		w.Must(err)
+		w.Request(request.StartTopic, "dev")
+		w.Pass(20 * time.Minute)
+		if logs, _ := w.Cloud.Disk("logs"); len(logs.Users) > 0 || w.Sent(attachDisk) != 1 {
+			t.Errorf("disk logs has the users %v after %d attaches, want only data attached", logs.Users, w.Sent(attachDisk))
+		}
 	})
 }

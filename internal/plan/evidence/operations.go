@@ -46,6 +46,11 @@ func (ops Operations) Unfinished() *operation {
 	return ops.newest(func(op operation) bool { return !op.Done })
 }
 
+// UnderWayAt reports whether an operation that has ended was under way at that time.
+func (ops Operations) UnderWayAt(t time.Time) bool {
+	return ops.newest(func(op operation) bool { return !t.Before(op.Accepted) && !t.After(op.Ended) }) != nil
+}
+
 // StartPending reports whether a start has been accepted and has not ended.
 func (ops Operations) StartPending() bool {
 	return ops.newest(func(op operation) bool { return op.Effect == resource.Starts && !op.Done }) != nil

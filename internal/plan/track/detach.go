@@ -13,7 +13,7 @@ func detachedByDiskpark(s *State, d *Disk) bool {
 	if end := d.Succeeded(resource.Detach); end != nil && !ops().AttachedAndDetachedSince(end.Op.Accepted) {
 		return true
 	}
-	if d.Exists() && d.Latest.Snapshot != "" && ops().OwnDetachOf(d.Live) {
+	if d.Exists() && d.Latest.Snapshot != "" && ops().OwnDetachOf(d.Live) && !lastLeftAnotherVM(s, d) {
 		return true
 	}
 	// A call can work without its operation saying so. Then it was diskpark's if it was nobody else's.
@@ -31,6 +31,12 @@ func detachedByDiskpark(s *State, d *Disk) bool {
 	// A paused worker's call can land even after its twin was settled, if the platform has forgotten the request ID.
 	return d.Latest.Snapshot != "" && ops().ByOthersSince(d.Latest.LastOperation, resource.Detaches) == nil &&
 		!ops().OthersDetachOf(d.Live) && len(ops().OwnDetachesSince(d.Live.LastAttach)) > 0
+}
+
+// lastLeftAnotherVM reports whether the disk's last detach was from another VM, so that it can only by chance have the time of one here.
+func lastLeftAnotherVM(s *State, d *Disk) bool {
+	attached := d.Live.LastAttach
+	return !attached.Equal(d.Latest.Version.LastAttach) && attached.Before(d.Live.LastDetach) && !s.Facts.Operations().UnderWayAt(attached)
 }
 
 // forgottenDetach returns diskpark's last detach since the disk's snapshot that the record knows nothing of, or nil.

@@ -42,7 +42,9 @@ func mayConcernDisks(cause resource.Cause) bool {
 // takeUp goes by what diskpark was doing at the time, since Google does not document these refusals.
 // The disk counts even if its owner has taken it off the VM since.
 func takeUp(s *State, at time.Time, by string) {
-	d := s.Find(func(d *Disk) bool { return d.VMID == s.Record.VMID && (wasOffVM(s, d, at) || wasBeingSnapshotted(s, d, at)) })
+	d := s.Find(func(d *Disk) bool {
+		return d.VMID == s.Record.VMID && (wasOffVM(s, d, at) || wasBeingSnapshotted(s, d, at))
+	})
 	if d != nil && s.Record.Accept(record.Request{Want: resource.Start, At: at, By: by}) {
 		s.Note(record.Event{At: at, Kind: record.StartRefused, By: by, Detail: "diskpark starts the VM as soon as its disks are ready"})
 	}
@@ -62,18 +64,21 @@ func wasOffVM(s *State, d *Disk, at time.Time) bool {
 			detached = false
 		}
 	}
-	return d.IsOffVM() && (detached || begunBy(d.OffVM.Since, at)) || intendedBy(d, resource.Detach, at)
+	return d.IsOffVM() && (detached || begunBy(d.OffVM.Since, at)) || sentBy(s, d, resource.Detach, at)
 }
 
 func wasBeingSnapshotted(s *State, d *Disk, at time.Time) bool {
-	return intendedBy(d, resource.TakeSnapshot, at) || slices.ContainsFunc(s.Record.History, func(e record.Event) bool {
+	return sentBy(s, d, resource.TakeSnapshot, at) || slices.ContainsFunc(s.Record.History, func(e record.Event) bool {
 		snapshot := d.Snapshot(e.Snapshot)
 		return e.Kind == record.Snapshotted && snapshot != nil && begunBy(snapshot.Requested, at) && !e.At.Before(at)
 	})
 }
 
-func intendedBy(d *Disk, verb resource.Verb, at time.Time) bool {
-	return slices.ContainsFunc(d.Intents, func(i record.Intent) bool { return i.Verb == verb && begunBy(i.At, at) })
+// sentBy leaves out a call that has no operation, which cannot have been in a start's way.
+func sentBy(s *State, d *Disk, verb resource.Verb, at time.Time) bool {
+	return slices.ContainsFunc(d.Intents, func(i record.Intent) bool {
+		return i.Verb == verb && begunBy(i.At, at) && (i.Operation != "" || s.Facts.Outcome(i.RequestID).Operation != nil)
+	})
 }
 
 func begunBy(began, at time.Time) bool { return began.Before(at.Add(clockMargin)) }

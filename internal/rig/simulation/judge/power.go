@@ -150,11 +150,12 @@ func (j *Judge) lastWish(vm *VM) (last wish, binding bool) {
 		opposed := op.OperationType == "suspend" || op.OperationType == map[bool]string{true: "stop", false: "start"}[last.running]
 		binding = binding && (!opposed || op.TargetID != vm.id || op.User == j.Worker || !op.InsertTime.After(last.at))
 	}
-	// A request is for a labelled VM of its name.
-	lapsed := func(then *simulator.Instance) bool {
-		return !labelled(then) || last.name != "" && then.Name != last.name
-	}
-	return last, binding && !vm.past.since(last.at).ever(lapsed)
+	return last, binding && !vm.past.since(last.at).ever(last.lapsedOn)
+}
+
+// lapsedOn reports whether the VM, as it once was, ended the wish. A request is for a labelled VM of its name.
+func (w wish) lapsedOn(then *simulator.Instance) bool {
+	return !labelled(then) || w.name != "" && then.Name != w.name
 }
 
 func (j *Judge) checkPower(vm *VM, alerted bool) {

@@ -85,7 +85,8 @@ func (j *Judge) afterSnoozes(vm *VM, requests []wish) []wish {
 		}
 		started := len(j.byOthers(w.at.Add(-time.Minute), vm.id, "start", "resume", "suspend")) > 0 ||
 			slices.ContainsFunc(requests, func(o wish) bool { return o.running && o.at.After(w.at.Add(-time.Millisecond)) })
-		made := wish{at: j.released(w, vm, time.Now()), name: w.name, unsure: started || !w.nextStart.IsZero() || !j.rolledBack.IsZero()}
+		lapsed := vm.past.since(w.at).ever(w.lapsedOn)
+		made := wish{at: j.released(w, vm, time.Now()), name: w.name, unsure: started || lapsed || !w.nextStart.IsZero() || !j.rolledBack.IsZero()}
 		if made.at.Before(time.Now()) {
 			requests = append(requests, made)
 		}
