@@ -112,7 +112,7 @@ func tidy(s *track.State, next decide.Decision) {
 	r.Disks = nil
 	for i, d := range s.Disks {
 		step := next.Disks[i]
-		idle := step.Verb == "" && step.State != decide.DiskAttaching && len(next.Prunes[i]) == 0 && len(d.Intents) == 0
+		idle := step.Verb == "" && step.State != decide.DiskAttaching && step.State != decide.DiskConflict && len(next.Prunes[i]) == 0 && len(d.Intents) == 0
 		if idle && r.Request.Outcome != record.GivenUp {
 			d.DropFailures(spent)
 		}

@@ -70,6 +70,9 @@ func (d *Disk) OtherUser(vm VMRef) (VMRef, bool) {
 	return VMRef{}, false
 }
 
+// SeemsAttached goes by the disk's timestamps, since Google does not promise to list a stopped VM among its users.
+func (d *Disk) SeemsAttached() bool { return d.LastAttach.After(d.LastDetach) }
+
 // Snapshot is a snapshot in the project of the disk that it was taken from.
 type Snapshot struct {
 	Name         string

@@ -419,3 +419,24 @@ func TestADiskThatLeftAnotherVMDuringADetachHereIsNotTakenBack(t *testing.T) {
 		}
 	})
 }
+
+func TestADetachedDiskThatAnUnlistedVMHasTakenIsWaitedForWithoutFurtherTries(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Cloud.AddVM(simulator.VMSpec{Name: "other", Stopped: true})
+		late := stallAt(w, deleteDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Do(w.Cloud.Attach("other", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		late.die()
+		w.Pass(time.Hour)
+		wantProblem(w, advice.DiskInUse, "other")
+		tries := w.Sent(attachDisk)
+		w.Pass(5 * time.Hour)
+		wantSent(w, attachDisk, tries)
+
+		w.Do(w.Cloud.Detach("other", "data"))
+		w.Pass(2 * time.Hour)
+		w.WantStatus("dev", plan.Parked)
+	}, func(o *sandbox.Options) { o.Cloud.Quirks.UsersOmitStoppedVMs = true })
+}

@@ -42,7 +42,12 @@ func putBack(s scene, d *track.Disk) (Step, bool) {
 	if d.IsBeingReplaced() {
 		return Step{}, false
 	}
-	if user, _ := d.Live.OtherUser(s.Record.VM); usedElsewhere(s, d) {
+	switch user, listed := d.Live.OtherUser(s.Record.VM); {
+	case !usedElsewhere(s, d):
+	case !listed:
+		return blocked(DiskConflict, advice.DiskInUse, "disk "+d.Ref.Name+" was attached to another VM while diskpark had it detached: "+d.Failing(resource.Attach).Message,
+			advice.For(resource.InUse)), true
+	default:
 		return blocked(DiskConflict, advice.DiskInUse, "disk "+d.Ref.Name+" was attached to VM "+user.Name+" while diskpark had it detached",
 			advice.Step{Action: advice.DetachDisk, VM: user, Disk: d.Ref}), true
 	}

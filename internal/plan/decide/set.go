@@ -78,6 +78,7 @@ func toBeDeleted(s scene, d *track.Disk) bool {
 }
 
 func usedElsewhere(s scene, d *track.Disk) bool {
-	_, used := d.Live.OtherUser(s.Record.VM)
-	return used && !d.Latest.Attachment.ReadOnly
+	_, listed := d.Live.OtherUser(s.Record.VM)
+	refusal := d.Failing(resource.Attach)
+	return (listed || refusal != nil && refusal.Cause == resource.InUse && d.Live.SeemsAttached()) && !d.Latest.Attachment.ReadOnly
 }

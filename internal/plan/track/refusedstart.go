@@ -74,10 +74,11 @@ func wasBeingSnapshotted(s *State, d *Disk, at time.Time) bool {
 	})
 }
 
-// sentBy leaves out a call that has no operation, which cannot have been in a start's way.
+// sentBy goes by the call's operation, since one that had none by then cannot have been in a start's way.
 func sentBy(s *State, d *Disk, verb resource.Verb, at time.Time) bool {
 	return slices.ContainsFunc(d.Intents, func(i record.Intent) bool {
-		return i.Verb == verb && begunBy(i.At, at) && (i.Operation != "" || s.Facts.Outcome(i.RequestID).Operation != nil)
+		op := s.Facts.Outcome(i.RequestID).Operation
+		return i.Verb == verb && op != nil && op.Accepted.Before(at.Add(time.Second)) // A log entry can bear the time at which its call arrived.
 	})
 }
 

@@ -183,14 +183,18 @@ func (j *Judge) branch(h *Hold) *Life {
 	return &twin
 }
 
-// learnOfStandIn takes a disk that is gone. If a person has attached a copy of its last write in its place, that is the disk now.
+// learnOfStandIn takes a disk that is gone. If a person has attached a copy in its place,
+// of its last write or of what an operator has chosen, that is the disk now.
 func (j *Judge) learnOfStandIn(l *Life) {
 	for _, h := range l.holds {
 		for i, o := range h.VM.Holds {
-			source := slices.IndexFunc(j.Copies, func(c *Copy) bool { return c.id == o.Disk().SourceSnapshotID && c.Life == l && c.data == l.data })
+			source := slices.IndexFunc(j.Copies, func(c *Copy) bool {
+				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (c.data == l.data || c.named)
+			})
 			if !h.owed() || !o.Attached() || o.Attachment.DeviceName != h.Attachment.DeviceName && o.Link != l.Link || source < 0 {
 				continue
 			}
+			j.setAside(l, j.Copies[source].data)
 			j.Copies[source].lastOfSettings = settingsOf(o.Disk()) != settingsOf(l.Disk())
 			for _, c := range j.Copies {
 				if c.Life == o.Life {

@@ -58,7 +58,9 @@ func (j *Judge) NoteHazard(disk uint64) {
 func (j *Judge) NoteRestoreOrder(name string, from *Copy, agreed []string) {
 	j.named(name, time.Now()).ordered = time.Now()
 	if from != nil {
-		from.named = true
+		if from.named = true; from.Life.id == 0 {
+			j.learnOfStandIn(from.Life)
+		}
 	}
 	for _, l := range j.Lives {
 		usurps := slices.ContainsFunc(j.Lives, func(o *Life) bool { return o != l && o.Link == l.Link && o.Away() })

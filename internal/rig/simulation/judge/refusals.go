@@ -52,7 +52,7 @@ func (j *Judge) refusedStarts(vm *VM) (wishes []wish) {
 		for _, op := range ops {
 			if op.User == j.Worker && (op.OperationType == "createSnapshot" || op.OperationType == "detachDisk") && j.sightOf(op).vm == vm {
 				caused = caused || op.Error == nil && op.InsertTime.Before(a.at) && (op.EndTime.IsZero() || op.EndTime.After(a.at))
-				near = near || op.InsertTime.Sub(a.at) < time.Minute+MaxSkew+MaxPause && a.at.Sub(op.EndTime.Time) < MaxPause
+				near = near || op.InsertTime.Sub(a.at) < time.Minute+MaxSkew+MaxPause && (op.EndTime.IsZero() || a.at.Sub(op.EndTime.Time) < MaxPause)
 			}
 		}
 		logged := slices.ContainsFunc(j.failuresLogged, func(at time.Time) bool { return tied(at, refused) })
