@@ -20,6 +20,9 @@ type betaDisk struct {
 func (c *Client) hasBetaSettings(ctx context.Context, _ *resource.VM, disk *resource.Disk) (_ string, err error) {
 	beta, listed := c.betaDisks(ctx, disk.Ref.Scope())[disk.ID]
 	if !listed {
+		if c.listPages > 0 {
+			followUp(ctx)
+		}
 		err = c.rest(ctx, c.host("compute")+"/compute/beta/"+disk.Ref.Path(), nil, &beta)
 	}
 	return cmp.Or(reasonIf(beta.MultiWriter, "it is a multi-writer disk"), reasonIf(beta.Locked, "it is locked")), err

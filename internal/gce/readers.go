@@ -32,7 +32,7 @@ func (c *Client) newReaders(ctx context.Context, disk *resource.Disk) (vms []*re
 	if disk.LastAttach.Before(since) {
 		return nil, nil
 	}
-	if disk.Ref.Zone != "" {
+	if followUp(ctx); disk.Ref.Zone != "" {
 		zones = []string{disk.Ref.Zone}
 	}
 	for _, zone := range zones {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/diskpark/diskpark/internal/gce"
 	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
 )
@@ -69,5 +70,17 @@ func TestOperationsComeOldestFirstHoweverTheyAreListed(t *testing.T) {
 	ops := must(connect(t, &canned{status: http.StatusOK, body: body}).Operations(t.Context(), dev, "1"))
 	if len(ops) != 2 || ops[0].Name != "first" {
 		t.Errorf("the operations are %+v", ops)
+	}
+}
+
+func TestAnInspectionSaysWhenOneCallHadToWaitForAnother(t *testing.T) {
+	for mode, want := range map[string]bool{"READ_WRITE": false, "READ_ONLY": true} {
+		cloud := simulator.New(simulator.Options{})
+		cloud.AddVM(simulator.VMSpec{Name: "dev", Attach: []simulator.AttachedDisk{{Source: cloud.AddDisk(simulator.Disk{Name: "data"}).SelfLink, Mode: mode}}})
+		client, followedUp := connect(t, cloud.Transport("")), false
+		must(client.Inspect(gce.OnFollowUp(t.Context(), func() { followedUp = true }), must(client.VM(t.Context(), dev)), must(client.Disk(t.Context(), zonal))))
+		if followedUp != want {
+			t.Errorf("for a disk that is attached %s, followedUp = %v", mode, followedUp)
+		}
 	}
 }

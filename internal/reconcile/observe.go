@@ -110,6 +110,9 @@ func (r *reading) observe(ctx context.Context, outcomes map[string]evidence.Outc
 		if err := r.read(ctx, wanted); err != nil {
 			return plan.Plan{}, rounds, err
 		}
+		if r.followedUp.Swap(false) {
+			rounds++
+		}
 		if wanted = r.distrust(r.overtaken()); len(wanted) > 0 {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -39,6 +40,8 @@ type reading struct {
 	// fresh holds the facts that may not come from memory, and recalled those that have.
 	fresh, recalled map[evidence.Fact]bool
 	began           time.Time
+	// followedUp is set once an inspection has taken more than one round of calls.
+	followedUp atomic.Bool
 
 	group errgroup.Group
 	mu    sync.Mutex
@@ -179,7 +182,7 @@ func (r *reading) inspect(ctx context.Context, ref resource.DiskRef) {
 		return
 	}
 	fetch(r, func() (inspection, error) {
-		found := inspection{disk: disk}
+		found, ctx := inspection{disk: disk}, gce.OnFollowUp(ctx, func() { r.followedUp.Store(true) })
 		var both errgroup.Group
 		both.Go(func() (err error) { found.keepReason, err = r.zone.Inspect(ctx, r.known.VM, disk); return err })
 		both.Go(func() (err error) { found.schedules, err = r.zone.SnapshotSchedules(ctx, disk); return err })

@@ -440,3 +440,19 @@ func TestADetachedDiskThatAnUnlistedVMHasTakenIsWaitedForWithoutFurtherTries(t *
 		w.WantStatus("dev", plan.Parked)
 	}, func(o *sandbox.Options) { o.Cloud.Quirks.UsersOmitStoppedVMs = true })
 }
+
+func TestADiskThatIsUsedAndDeletedBeforeAnyWorkerSeesItsRestoreIsReported(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Request(request.StartTopic, "dev")
+		w.Until("the restore has begun", func() bool { return w.Sent(createDisk) == 1 })
+		w.Inject(getVM, -1, simulator.Fault{Refuse: simulator.ErrUnavailable})
+		w.Pass(3 * time.Minute)
+		writeElsewhere(w, "file-2", func() {})
+		w.Do(w.Cloud.DeleteDisk("data"))
+		w.Heal()
+		w.Pass(20 * time.Minute)
+		wantProblem(w, advice.SnapshotOutdated)
+		wantSent(w, createDisk, 1)
+	})
+}

@@ -22,6 +22,7 @@ func trackOffVM(s *State, d *Disk) {
 	}
 	switch {
 	case !d.Exists():
+		d.OffVM.Written = d.OffVM.Written || lentSinceRestore(s, d)
 		noticeRunWhileParked(s, d)
 	case d.Attachment() != nil:
 		recordAttached(s, d)

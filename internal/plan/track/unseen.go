@@ -36,6 +36,13 @@ func lentBeforeDelete(s *State, d *Disk) bool {
 		s.Facts.ZoneOperations(d.Ref, looked.Add(-longestAttach)).MayHaveLent(d.ID, looked, gone)
 }
 
+// lentSinceRestore is the same for a disk that was restored, and is gone again before any worker has seen it.
+func lentSinceRestore(s *State, d *Disk) bool {
+	end := d.Succeeded(resource.Restore)
+	return end != nil && !d.MadeFromLatest(d.Live) &&
+		s.Facts.ZoneOperations(d.Ref, end.Op.Accepted).MayHaveLent(end.Op.TargetID, end.Op.Accepted, s.Now.Add(readBefore))
+}
+
 // lastLook returns when a worker last recorded that the disk was as it should be. A ledger that has forgotten the park does not say.
 // It is never this pass's own time, which would make each round of reads ask for another list.
 func lastLook(d *Disk) (look record.Intent, known bool) {

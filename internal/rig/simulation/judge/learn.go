@@ -101,7 +101,11 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 	case simulator.DiskDeleted:
 		l.id, l.deleted, l.altered = 0, e.Time, l.altered || !own
 		l.forfeit = l.forfeit || !j.saved(l) && !l.Away()
-		j.learnOfStandIn(l)
+		for _, gone := range j.Lives {
+			if gone.id == 0 && gone.Link == l.Link { // A restore that failed may have had its name.
+				j.learnOfStandIn(gone)
+			}
+		}
 	default:
 	}
 }
