@@ -84,7 +84,7 @@ func (f *Fleet) Snooze(ctx context.Context, vm *resource.VM, until time.Time) er
 			return ctx.Err()
 		}
 	}
-	return fmt.Errorf("Compute Engine accepted the change to the label %s, but VM %s still does not show it after %v; try again", policy.SnoozeLabel, vm.Ref.Name, labelTime)
+	return fmt.Errorf("the change to the label %s was accepted, but VM %s still does not show it after %v; try again", policy.SnoozeLabel, vm.Ref.Name, labelTime)
 }
 
 // SnoozeAll is Snooze for several VMs, and returns the result for each.

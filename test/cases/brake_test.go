@@ -282,10 +282,10 @@ func TestParkEndsTheWaitAndTheHoldForOneStop(t *testing.T) {
 
 func TestParkSaysWhyItParksNothing(t *testing.T) {
 	for want, scene := range map[string]func(*reader){
-		"the VM is labelled diskpark=snapshot": func(r *reader) { r.Do(r.Cloud.LabelVM("dev", "diskpark", "snapshot")) },
-		"one of the diskpark labels is not valid":               func(r *reader) { r.Do(r.Cloud.LabelVM("dev", "diskpark-keep", "many")) },
-		"compute.disks.create":                 func(r *reader) { r.Cloud.Revoke(sandbox.Worker, sandbox.Project, "compute.disks.create") },
-		"could not detach":                     func(r *reader) { r.Inject(detachDisk, -1, simulator.Fault{Fail: simulator.ErrOrgPolicy}) },
+		"the VM is labelled diskpark=snapshot":    func(r *reader) { r.Do(r.Cloud.LabelVM("dev", "diskpark", "snapshot")) },
+		"one of the diskpark labels is not valid": func(r *reader) { r.Do(r.Cloud.LabelVM("dev", "diskpark-keep", "many")) },
+		"compute.disks.create":                    func(r *reader) { r.Cloud.Revoke(sandbox.Worker, sandbox.Project, "compute.disks.create") },
+		"could not detach":                        func(r *reader) { r.Inject(detachDisk, -1, simulator.Fault{Fail: simulator.ErrOrgPolicy}) },
 		"has asked for its disks in the meantime": func(r *reader) {
 			time.AfterFunc(2*time.Second, func() { r.Request(request.StartTopic, "dev") })
 		},

@@ -31,7 +31,7 @@ func Park(in track.Input, by string) (*record.Record, error) {
 	case s.Record.Request.Wants(resource.Start):
 		return nil, fmt.Errorf("VM %s has been asked to start, and %w", name, ErrRunning)
 	case !s.Record.Crash.At.IsZero():
-		return nil, fmt.Errorf("Compute Engine will restart VM %s, and %w", name, ErrRunning)
+		return nil, fmt.Errorf("VM %s will be restarted by Compute Engine, and %w", name, ErrRunning)
 	}
 	if err := cmp.Or(refuseWhileHalted(s, "parked"), refuseIfAllKept(track.AsRecorded(in))); err != nil {
 		return nil, err
