@@ -10,6 +10,7 @@ import (
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/plan/orders"
 	"github.com/diskpark/diskpark/internal/reconcile"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
@@ -454,5 +455,28 @@ func TestADiskThatIsUsedAndDeletedBeforeAnyWorkerSeesItsRestoreIsReported(t *tes
 		w.Pass(20 * time.Minute)
 		wantProblem(w, advice.SnapshotOutdated)
 		wantSent(w, createDisk, 1)
+	})
+}
+
+func TestAnOrderToParkEndsWithARunThatLeavesNoTimestamp(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=park diskpark-after=30m", "data")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(10 * time.Minute)
+		view := w.Preview("dev")
+		ordered, err := orders.Park(view.Input, sandbox.Operator)
+		w.Must(err)
+		w.Inject(getVM, -1, simulator.Fault{Refuse: simulator.ErrUnavailable})
+		_, err = w.App.Ledger.Put(w.T.Context(), view.Entry, ordered)
+		w.Must(err)
+		w.Pass(time.Second)
+		w.Do(w.Cloud.Start("dev"))
+		w.Do(w.Cloud.Preempt("dev"))
+		w.Heal()
+		w.Pass(20 * time.Minute)
+		wantSent(w, createSnapshot, 2)
+		wantSent(w, detachDisk, 0)
+	}, func(o *sandbox.Options) {
+		o.Cloud.Quirks.LateStartTime, o.Cloud.Quirks.ShortRunLeavesStartTime = true, true
 	})
 }

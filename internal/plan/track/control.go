@@ -36,7 +36,9 @@ func (s *State) ParkOrdered() bool { return !s.Record.Park.At.IsZero() }
 // endParkOrder confines an order to park to the stop in which it was given. A later wish for the disks ends it too.
 func endParkOrder(s *State) {
 	r := s.Record
-	if !s.Is(resource.Stopped) || s.Up() || !s.VM.LastStart.Equal(r.Park.LastStart) || s.VM.ID != r.Park.VMID ||
+	// A short run can leave the timestamp as it was.
+	ran := s.Facts.OperationsIfAsked().ByOthersSince(resource.Later(r.Park.At, r.Park.LastStart), resource.Starts) != nil
+	if !s.Is(resource.Stopped) || s.Up() || ran || !s.VM.LastStart.Equal(r.Park.LastStart) || s.VM.ID != r.Park.VMID ||
 		!s.Policy.Enrolled() || !r.Keep.At.IsZero() || r.Request.Wants(resource.Start) {
 		r.Park = record.ParkOrder{}
 	}

@@ -198,6 +198,7 @@ func (j *Judge) learnOfStandIn(l *Life) {
 			if !h.owed() || !o.Attached() || o.Attachment.DeviceName != h.Attachment.DeviceName && o.Link != l.Link || source < 0 {
 				continue
 			}
+			j.fork(l, h.VM)
 			j.setAside(l, j.Copies[source].data)
 			j.Copies[source].lastOfSettings = settingsOf(o.Disk()) != settingsOf(l.Disk())
 			for _, c := range j.Copies {
