@@ -122,6 +122,8 @@ func needsWorker(v survey.View, thorough bool) (needed, forLabel bool) {
 		return true, false // A VM has been renamed, or its record could not follow if it were.
 	case lease.Holder != "":
 		return !lease.Held(v.Now), false
+	case stopped && !v.Record.Crash.At.IsZero():
+		return true, false // No list shows a stop that calls off the platform's restart.
 	case thorough && slices.ContainsFunc(v.Record.Disks, func(d *record.Disk) bool {
 		return d.KeepReason != "" || d.BinClosed != "" || stopped && d.NeedsInspecting()
 	}):

@@ -480,3 +480,41 @@ func TestAnOrderToParkEndsWithARunThatLeavesNoTimestamp(t *testing.T) {
 		o.Cloud.Quirks.LateStartTime, o.Cloud.Quirks.ShortRunLeavesStartTime = true, true
 	})
 }
+
+func TestASweepFindsTheStopThatFollowedAHostError(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Do(w.Cloud.HostError("dev"))
+		w.Until("the crash is recorded", func() bool { return !w.Record("dev").Crash.At.IsZero() })
+		w.Pass(10 * time.Second)
+		w.Cloud.Configure(func(o *simulator.Options) { o.OnLog = nil })
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(30 * time.Minute)
+		w.WantStatus("dev", plan.Parked)
+	})
+}
+
+func TestADetachedDiskIsNotTakenBackWhileItIsBeingParkedOnAnotherVM(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.AddVM("web", parkNow)
+		late := stallAt(w, deleteDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Do(w.Cloud.Attach("web", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Put("web", "data", "file-2")
+		late.die()
+		w.Pass(10 * time.Minute)
+
+		late = stallAt(w, deleteDisk)
+		w.Do(w.Cloud.Stop("web"))
+		late.await()
+		w.Request(request.StartTopic, "dev")
+		w.Pass(20 * time.Second)
+		late.land()
+		w.Pass(10 * time.Minute)
+		wantSent(w, attachDisk, 0)
+		w.Start("web")
+		w.WantFiles("web", "data", "file-2")
+	})
+}

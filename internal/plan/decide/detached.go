@@ -51,6 +51,9 @@ func putBack(s scene, d *track.Disk) (Step, bool) {
 		return blocked(DiskConflict, advice.DiskInUse, "disk "+d.Ref.Name+" was attached to VM "+user.Name+" while diskpark had it detached",
 			advice.Step{Action: advice.DetachDisk, VM: user, Disk: d.Ref}), true
 	}
+	if until := d.LeftToAnotherVM(); !until.IsZero() {
+		return Step{State: DiskWaiting, Until: until, Reason: "someone attached it to another VM, and diskpark is parking it there"}, true
+	}
 	// Google does not say whether a VM with no boot disk takes a data disk. Where it
 	// does, the boot disk stays last, and keeps the VM from starting too soon.
 	if !d.IsBoot() && d.Failing(resource.Attach) != nil && s.AnyOwned(func(o *track.Disk) bool { return o.IsBoot() && o.IsOffVM() }) {

@@ -66,7 +66,7 @@ func missingFromSet(s scene, d *track.Disk) *track.Disk {
 		if o.Ref == d.Ref || !o.In(track.Parked|track.Detached) || o.Runs(resource.Attach) {
 			return false
 		}
-		return !o.Exists() || o.Rival() != nil || usedElsewhere(s, o) || toBeDeleted(s, o)
+		return !o.Exists() || o.Rival() != nil || usedElsewhere(s, o) || !o.LeftToAnotherVM().IsZero() || toBeDeleted(s, o)
 	})
 }
 

@@ -1,6 +1,8 @@
 package track
 
 import (
+	"time"
+
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
@@ -46,6 +48,20 @@ func CarriedOn(d *Disk) bool {
 		}
 	}
 	return true
+}
+
+// handOverTime is how long another VM's worker gets to delete a disk that it has detached, or to attach it again.
+const handOverTime = 10 * time.Minute
+
+// LeftToAnotherVM returns until when a detached disk is left alone, or zero. That is so if someone has given
+// it to another VM, and diskpark has just detached it there, so that two records have it (P5).
+func (d *Disk) LeftToAnotherVM() time.Time {
+	s, until := d.state, d.Live.LastDetach.Add(handOverTime)
+	if !attachedElsewhere(d) || !s.Now.Before(until) || !lastLeftAnotherVM(s, d) ||
+		!s.Facts.ZoneOperations(d.Ref, d.Live.LastDetach.Add(-longestAttach)).OwnDetachOf(d.Live) {
+		return time.Time{}
+	}
+	return until
 }
 
 // NameClash is the problem of a parked disk whose name another VM needs.

@@ -129,6 +129,7 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 	case j.excused(unseenStandIn, j.stoodIn(l.on(s.vm), from) && l.Link != e.Disk.SelfLink):
 		h := l.on(s.vm)
 		j.branch(h).data, h.place = from.data, away
+	case j.excused(copiedBeforeRestore, l.on(s.vm).Attached() && l.on(s.vm).since.After(s.of(vmFact)) && l.Link != e.Disk.SelfLink):
 	case from.data == l.data:
 		if was := settingsOf(l.Disk()); settingsOf(e.Disk) != was && !j.excused(alteredSettings, l.altered || l.forfeit) {
 			j.Fail("P3", "%s came back as %s, but was %s", l, settingsOf(e.Disk), was)

@@ -32,6 +32,7 @@ var (
 	goneBeforePrune      = declare(inTheWindow, "The disk or its latest snapshot is removed just before diskpark prunes an older snapshot")
 	movedBeforeSnapshot  = declare(inTheWindow, "Someone moves or replaces the disk just before diskpark takes its snapshot")
 	movedBeforeAttach    = declare(inTheWindow, "Someone moves or replaces the disk just before diskpark attaches it")
+	copiedBeforeRestore  = declare(inTheWindow, "Someone attaches a copy in a parked disk's place just before diskpark restores the disk")
 	startedBeforeAttach  = declare(inTheWindow, "Someone starts the VM or deletes a disk just before diskpark attaches one disk of a set")
 	crossedPower         = declare(inTheWindow, "Someone starts or stops the VM just before diskpark does the opposite")
 	lateDetach           = declare(inTheWindow, "A stalled worker's detach arrives after the VM has started")

@@ -128,7 +128,12 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 	}
 	l := from.Life
 	if own && l.id != 0 && l.Link != made.SelfLink {
-		l = j.branch(l.on(vm))
+		h := l.on(vm)
+		if l = j.branch(h); h.Attached() { // What a person has attached in its place is another disk after all.
+			h.place = away
+			from.Life, l.data = l, from.data
+			j.byDisk[h.Disk().ID].on(vm).attach(h.Attachment)
+		}
 	}
 	// An owner who has destroyed the last write may settle for the newest that is left.
 	best := !slices.ContainsFunc(j.copiesOf(l), func(o *Copy) bool { return len(o.data) > len(from.data) }) && l.Away() && !j.saved(l)
