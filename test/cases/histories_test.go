@@ -518,3 +518,27 @@ func TestADetachedDiskIsNotTakenBackWhileItIsBeingParkedOnAnotherVM(t *testing.T
 		w.WantFiles("web", "data", "file-2")
 	})
 }
+
+func TestACopyInAParkedDisksPlaceWaitsForAPausedWorkersRestore(t *testing.T) {
+	for name, lands := range map[string]bool{"that lands": true, "that never does": false} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				parkedVM(w, "")
+				late := stallAt(w, createDisk)
+				defer late.die()
+				w.Request(request.StartTopic, "dev")
+				late.await()
+				w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "copy", SourceSnapshot: w.Cloud.Snapshots()[0].Name}))
+				w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "copy", DeviceName: "data"}))
+				if w.Pass(7 * time.Minute); lands {
+					late.land()
+				}
+				if w.Pass(20 * time.Minute); lands {
+					wantProblem(w, advice.DeviceTaken, "copy")
+				} else {
+					w.WantFiles("dev", "data", "file-1")
+				}
+			})
+		})
+	}
+}

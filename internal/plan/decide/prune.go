@@ -2,7 +2,6 @@ package decide
 
 import (
 	"slices"
-	"time"
 
 	"github.com/diskpark/diskpark/internal/plan/track"
 	"github.com/diskpark/diskpark/internal/record"
@@ -14,9 +13,6 @@ const (
 	keepParked = 1
 	keepOthers = 3
 )
-
-// longestPause is more than a function can live, by any clock. No call is sent again for a disk that a running VM has.
-const longestPause = 15 * time.Minute
 
 // Prune is the deletion of one snapshot, or its purge from the recycle bin, where it is called BinEntry.
 type Prune struct {
@@ -92,7 +88,8 @@ func inUse(c candidate) bool {
 		return false
 	}
 	moving := slices.ContainsFunc(d.Intents, func(i record.Intent) bool {
-		mayLand := i.Verb != resource.TakeSnapshot && c.state.Now.Sub(resource.Later(i.At, c.state.VM.LastStart)) < longestPause
+		// No call is sent again once the VM runs.
+		mayLand := i.Verb != resource.TakeSnapshot && c.state.Now.Sub(resource.Later(i.At, c.state.VM.LastStart)) < track.LongestPause
 		return !i.Verb.RemovesSnapshot() && !i.Verb.OnScratch() && (mayLand || d.Runs(i.Verb))
 	})
 	return !c.state.AnyOffVM() && len(c.state.Record.Unrecorded) == 0 &&

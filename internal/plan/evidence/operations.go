@@ -46,9 +46,11 @@ func (ops Operations) Unfinished() *operation {
 	return ops.newest(func(op operation) bool { return !op.Done })
 }
 
-// UnderWayAt reports whether an operation that has ended was under way at that time.
-func (ops Operations) UnderWayAt(t time.Time) bool {
-	return ops.newest(func(op operation) bool { return !t.Before(op.Accepted) && !t.After(op.Ended) }) != nil
+// AttachedAt reports whether the VM may have got a disk at that time. A start can count as an attach, too.
+func (ops Operations) AttachedAt(t time.Time) bool {
+	return ops.newest(func(op operation) bool {
+		return (op.Effect == resource.Attaches || op.Effect == resource.Starts) && !t.Before(op.Accepted) && !t.After(op.Ended)
+	}) != nil
 }
 
 // StartPending reports whether a start has been accepted and has not ended.

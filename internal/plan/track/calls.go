@@ -2,10 +2,14 @@ package track
 
 import (
 	"slices"
+	"time"
 
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 )
+
+// LongestPause is more than a function can live, by any clock, and so the longest that a recorded call can take to arrive.
+const LongestPause = 15 * time.Minute
 
 // Calls is the record of one disk's calls, or of the VM's, and what this pass has learnt of them.
 type Calls struct {

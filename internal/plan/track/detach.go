@@ -36,7 +36,7 @@ func detachedByDiskpark(s *State, d *Disk) bool {
 // lastLeftAnotherVM reports whether the disk's last detach was from another VM, so that it can only by chance have the time of one here.
 func lastLeftAnotherVM(s *State, d *Disk) bool {
 	attached := d.Live.LastAttach
-	return !attached.Equal(d.Latest.Version.LastAttach) && attached.Before(d.Live.LastDetach) && !s.Facts.Operations().UnderWayAt(attached)
+	return !attached.Equal(d.Latest.Version.LastAttach) && attached.Before(d.Live.LastDetach) && !s.Facts.Operations().AttachedAt(attached)
 }
 
 // forgottenDetach returns diskpark's last detach since the disk's snapshot that the record knows nothing of, or nil.

@@ -49,7 +49,10 @@ func (d *Disk) NameTaken() bool {
 // recordRestored takes a disk made from the latest snapshot for the parked one.
 func recordRestored(s *State, d *Disk) {
 	live, byHand := d.Live, !restoredByDiskpark(d)
-	if onVM := restoredOnVM(s, d); onVM != nil && (onVM.Ref == d.Ref || live == nil || d.NameTaken()) {
+	// A copy under another name must wait for a paused worker's restore, whose disk nobody would know of otherwise.
+	unsent := d.Unsent(resource.Restore, d.Latest.Snapshot)
+	nameUnused := live == nil && (unsent == nil || s.Now.Sub(unsent.At) > LongestPause)
+	if onVM := restoredOnVM(s, d); onVM != nil && (onVM.Ref == d.Ref || nameUnused || d.NameTaken()) {
 		live, byHand = onVM, byHand || onVM.Ref != d.Ref
 	} else if live == nil || d.NameTaken() {
 		return
