@@ -254,10 +254,15 @@ func (w *watcher) judge(j *job, v VM) error {
 	}
 	j.last, j.judged, j.readAt, j.failedReads = v, v.Entry, time.Now(), 0
 	done, err := j.finished(v)
-	if done && err == nil {
-		j.end(nil)
+	if !done || err != nil {
+		return err
 	}
-	return err
+	if was := j.before.id(); was != "" && was != v.id() {
+		// There is nothing left to do under this name, which says nothing about the VM.
+		return fmt.Errorf("VM %s has been renamed or deleted meanwhile; if it was renamed, the work continues, and diskpark status shows it under the new name", j.before.Ref().Name)
+	}
+	j.end(nil)
+	return nil
 }
 
 func (j *job) silent() error {

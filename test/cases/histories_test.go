@@ -542,3 +542,20 @@ func TestACopyInAParkedDisksPlaceWaitsForAPausedWorkersRestore(t *testing.T) {
 		})
 	}
 }
+
+func TestAPausedWorkersDetachIsFinishedBeforeAStartThoughAnEarlierDeleteFailed(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Inject(deleteDisk, 1, simulator.Fault{Fail: simulator.ErrQuota})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the disk is put back", func() bool { return w.Sent(attachDisk) == 1 })
+		late := stallAt(w, detachDisk)
+		late.await()
+		w.Start("dev")
+		late.land()
+		w.Pass(20 * time.Second)
+		if vm, _ := w.Cloud.VM("dev"); len(vm.Disks) != 2 || vm.Status != "RUNNING" {
+			t.Errorf("after the late call, the VM is %s with %d disks, want it running with 2", vm.Status, len(vm.Disks))
+		}
+	})
+}

@@ -201,3 +201,12 @@ func TestARecordThatCannotFollowItsVMIsNotRewritten(t *testing.T) {
 		}
 	})
 }
+
+func TestAReleaseDoesNotSucceedBecauseItsVMWasRenamed(t *testing.T) {
+	inLab(t, func(r *reader) {
+		parkedVM(r.world, "")
+		r.Inject(createDisk, 1, simulator.Fault{Takes: 5 * time.Minute})
+		time.AfterFunc(time.Minute, func() { r.Begin(r.Cloud.Rename("dev", "prod")) })
+		r.sees(r.diskpark(1, "release dev"), "has been renamed or deleted")
+	})
+}

@@ -45,7 +45,7 @@ func putBack(s scene, d *track.Disk) (Step, bool) {
 	switch user, listed := d.Live.OtherUser(s.Record.VM); {
 	case !usedElsewhere(s, d):
 	case !listed:
-		return blocked(DiskConflict, advice.DiskInUse, "disk "+d.Ref.Name+" was attached to another VM while diskpark had it detached: "+d.Failing(resource.Attach).Message,
+		return blocked(DiskConflict, advice.DiskInUse, "disk "+d.Ref.Name+" was attached to another VM while diskpark had it detached: "+d.Obstacle(resource.Attach).Message,
 			advice.For(resource.InUse)), true
 	default:
 		return blocked(DiskConflict, advice.DiskInUse, "disk "+d.Ref.Name+" was attached to VM "+user.Name+" while diskpark had it detached",

@@ -96,7 +96,13 @@ func keepOrphan(s scene, d *track.Disk) (Step, bool) {
 // mustFinish reports whether a call that a paused worker may yet send should be
 // sent now, wanted or not: under the same request ID, the late one then does nothing.
 func mustFinish(d *track.Disk, verb resource.Verb) bool {
-	return d.Unsent(verb, d.Latest.Snapshot) != nil && d.Failing(verb) == nil
+	return d.Unsent(verb, d.Latest.Snapshot) != nil && !keepsFailing(d, verb)
+}
+
+// keepsFailing is about that very call, and not about another whose failure holds it back.
+func keepsFailing(d *track.Disk, verb resource.Verb) bool {
+	failure := d.Failing(verb)
+	return failure != nil && failure.Verb == verb
 }
 
 func blocked(state DiskState, code advice.Code, reason string, next advice.Step) Step {

@@ -35,10 +35,7 @@ func setOf(s *track.State) (set diskSet) {
 	return set
 }
 
-func cannotDetach(d *track.Disk) bool {
-	failure := d.Failing(resource.Detach)
-	return failure != nil && failure.Verb == resource.Detach
-}
+func cannotDetach(d *track.Disk) bool { return keepsFailing(d, resource.Detach) }
 
 // awaitSet keeps a disk attached until each of those that park with it is ready to go. One that could not be detached goes first.
 func awaitSet(s scene, d *track.Disk) (Step, bool) {
@@ -79,6 +76,6 @@ func toBeDeleted(s scene, d *track.Disk) bool {
 
 func usedElsewhere(s scene, d *track.Disk) bool {
 	_, listed := d.Live.OtherUser(s.Record.VM)
-	refusal := d.Failing(resource.Attach)
+	refusal := d.Obstacle(resource.Attach)
 	return (listed || refusal != nil && refusal.Cause == resource.InUse && d.Live.SeemsAttached()) && !d.Latest.Attachment.ReadOnly
 }

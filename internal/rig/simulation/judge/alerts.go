@@ -58,7 +58,7 @@ func (s site) bereft() bool {
 			return c.Life == h.Life && c.diskparks() && (c.data == h.data || c.named) && c.deleted
 		})
 		return h.id == 0 && (h.owed() || h.altered) && (!s.saved(h.Life) || h.altered || lostNewest || h.passedOn()) ||
-			h.passedOn() && s.lastCopyFor(h).deleted
+			(h.passedOn() || h.handedBack && h.place == dropped) && s.lastCopyFor(h).deleted
 	})
 }
 
