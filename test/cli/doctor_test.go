@@ -30,7 +30,7 @@ func TestDoctorSetsOffNoRestartAndChangesNothing(t *testing.T) {
 func TestDoctorNamesTheTopicThatItsUserMayNotPublishTo(t *testing.T) {
 	inWorld(t, func(w world) {
 		w.Pass(time.Minute)
-		w.env["CLOSED_TOPIC"] = request.StopTopic
+		w.Cloud.Revoke(sandbox.Operator, "projects/"+sandbox.Project+"/topics/"+request.StopTopic, "pubsub.topics.publish")
 		w.want(1, "doctor", "you lack the permission pubsub.topics.publish on topic diskpark-stop", "1 check failed")
 	})
 }

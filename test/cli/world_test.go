@@ -2,10 +2,7 @@ package cli_test
 
 import (
 	"flag"
-	"io"
-	"net/http"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -53,7 +50,7 @@ func (w world) diskpark(args ...string) (output string, code int) {
 	var out strings.Builder
 	code = cli.Run(w.T.Context(), cli.Process{
 		Args: args, Getenv: func(name string) string { return w.env[name] }, Out: &out, Err: &out,
-		Parts: app.Parts{Transport: topicRights{w.Cloud.Transport(sandbox.Operator), w.env["CLOSED_TOPIC"]}, Store: w.Store},
+		Parts: app.Parts{Transport: w.Cloud.Transport(sandbox.Operator), Store: w.Store},
 	})
 	for line := range strings.Lines(out.String()) {
 		if !strings.HasSuffix(line, "...\n") {
@@ -61,25 +58,6 @@ func (w world) diskpark(args ...string) (output string, code int) {
 		}
 	}
 	return output, code
-}
-
-// topicRights answers Pub/Sub's topics.testIamPermissions, which the simulator does not serve.
-// The caller holds whatever is asked for, on every topic but the closed one.
-type topicRights struct {
-	http.RoundTripper
-	closed string
-}
-
-func (t topicRights) RoundTrip(r *http.Request) (*http.Response, error) {
-	topic, isTest := strings.CutSuffix(r.URL.Path, ":testIamPermissions")
-	if !isTest || !strings.Contains(topic, "/topics/") {
-		return t.RoundTripper.RoundTrip(r)
-	}
-	held := r.Body
-	if path.Base(topic) == t.closed {
-		held = io.NopCloser(strings.NewReader("{}"))
-	}
-	return &http.Response{StatusCode: http.StatusOK, Body: held}, nil
 }
 
 func (w world) mustRun(args ...string) string {

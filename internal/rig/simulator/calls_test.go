@@ -180,6 +180,19 @@ func TestMissingActAsShowsOnlyInsideTheAttach(t *testing.T) {
 	})
 }
 
+func TestATopicsPermissionsCanBeTested(t *testing.T) {
+	opts := simulator.Options{EnforceIAM: true, Topics: []string{"projects/demo/topics/open", "projects/demo/topics/closed"}}
+	simulate(t, opts, func(_ *testing.T, w *world) {
+		const topics, asked = "/as/ann/v1/projects/demo/topics/", `{"permissions":["pubsub.topics.delete","pubsub.topics.publish"]}`
+		w.Grant("ann", "projects/demo/topics/open", "pubsub.topics.publish")
+		w.answers("POST", topics+"open:testIamPermissions", asked, 200, `["pubsub.topics.publish"]`)
+		w.answers("POST", topics+"closed:testIamPermissions", asked, 200, "{}")
+		w.Grant("ann", "demo", "pubsub.topics.publish")
+		w.answers("POST", topics+"closed:testIamPermissions", asked, 200, `["pubsub.topics.publish"]`)
+		w.answers("POST", topics+"missing:testIamPermissions", asked, 200, "{}")
+	})
+}
+
 func TestPublishingNeedsItsPermissionOnTheTopic(t *testing.T) {
 	var published []simulator.Message
 	opts := simulator.Options{EnforceIAM: true, OnPublish: func(m simulator.Message) { published = append(published, m) }}

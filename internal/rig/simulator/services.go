@@ -35,6 +35,8 @@ func serviceRequest(verb, path string, query url.Values) (*request, error) {
 		r := newRequest("pubsub.topics.publish", at, route{"", (*Cloud).publish})
 		r.Write = true
 		return r, nil
+	case post && version == "v1" && at.collection == "topics" && action == "testIamPermissions":
+		return newRequest("pubsub.topics.testIamPermissions", at, route{"", (*Cloud).testPermissions}), nil
 	case post && version == "v1" && at.collection == "serviceAccounts" && action == "testIamPermissions":
 		return newRequest("iam.serviceAccounts.testIamPermissions", at, route{"", (*Cloud).testPermissions}), nil
 	case post && at.collection == "" && action == "testIamPermissions":
@@ -94,9 +96,13 @@ func (c *Cloud) post(m Message) Message {
 	return m
 }
 
+func (c *Cloud) hasTopic(name string) bool {
+	return c.opts.Topics == nil || slices.Contains(c.opts.Topics, name)
+}
+
 func (c *Cloud) publish(r *request) (any, error) {
 	template := Message{Project: r.project.id, Topic: r.Name, Publisher: r.Principal}
-	if c.opts.Topics != nil && !slices.Contains(c.opts.Topics, template.topicName()) {
+	if !c.hasTopic(template.topicName()) {
 		return nil, newServiceError(http.StatusNotFound, "NOT_FOUND", "Resource not found (resource="+r.Name+").")
 	}
 	if !c.use(r.Principal, "pubsub.topics.publish", template.Project, template.topicName()) {
@@ -135,8 +141,14 @@ func (c *Cloud) testPermissions(r *request) (any, error) {
 		return nil, err
 	}
 	resources := []string{r.project.id}
-	if r.at.collection == "serviceAccounts" {
+	switch r.at.collection {
+	case "serviceAccounts":
 		resources = []string{r.Name, c.projectOfAccount(r.Name)}
+	case "topics":
+		topic := Message{Project: r.project.id, Topic: r.Name}.topicName()
+		if resources = append(resources, topic); !c.hasTopic(topic) {
+			body.Permissions = nil // Google documents an empty set for a missing resource, not NOT_FOUND.
+		}
 	}
 	body.Permissions = slices.DeleteFunc(body.Permissions, func(permission string) bool {
 		return !c.holds(r.Principal, permission, resources...)
