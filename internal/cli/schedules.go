@@ -38,13 +38,18 @@ that your own Cloud Scheduler job uses.`,
 		case len(schedules) == 0:
 			s.Say("There are no schedules. You can define one in the Terraform variable schedules; see docs/schedules.md.")
 		default:
-			s.Table([]string{"SCHEDULE", "NEXT START", "NEXT STOP", "NOTE", "VMS"}, listOf(schedules, scheduleRow))
+			namesakes := map[string][]fleet.VM{}
+			for _, v := range vms.Where(fleet.VM.Enrolled) {
+				namesakes[v.Ref().Name] = append(namesakes[v.Ref().Name], v)
+			}
+			rows := listOf(schedules, func(one fleet.Schedule) []string { return scheduleRow(one, namesakes) })
+			s.Table([]string{"SCHEDULE", "NEXT START", "NEXT STOP", "NOTE", "VMS"}, rows)
 		}
 		return cmp.Or(err, vms.Incomplete)
 	})
 }
 
-func scheduleRow(s fleet.Schedule) []string {
+func scheduleRow(s fleet.Schedule, namesakes map[string][]fleet.VM) []string {
 	local := func(t time.Time) string {
 		if t.IsZero() {
 			return ""
@@ -61,10 +66,11 @@ func scheduleRow(s fleet.Schedule) []string {
 		note = "paused"
 	}
 	vms := listOf(s.VMs, func(vm fleet.Follower) string {
+		name := fleet.NameAmong(vm.VMRef, namesakes[vm.Name])
 		if vm.SnoozedUntil.IsZero() {
-			return vm.Name
+			return name
 		}
-		return vm.Name + " (snoozed until " + local(vm.SnoozedUntil) + ")"
+		return name + " (snoozed until " + local(vm.SnoozedUntil) + ")"
 	})
 	return []string{s.Name, local(s.NextStart), local(s.NextStop), note, strings.Join(vms, ", ")}
 }
