@@ -30,11 +30,24 @@ func sandboxCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sandbox --dir DIR",
 		Short: "Run a simulated cloud for diskpark, gcloud and Terraform",
-		Long: "Run a simulated Compute Engine with diskpark's real functions, until you press Ctrl-C.\n\nWhen the sandbox is ready, it writes the file DIR/env. " +
-			"Source that file in another shell, and the\ncommands in that shell talk only to the sandbox. The functions take DISKPARK_DELETE, DISKPARK_WATCH\n" +
-			"and the prices from this command's environment.",
-		Example: "  diskpark sandbox --dir /tmp/cloud\n  . /tmp/cloud/env   # in another shell",
-		Args:    cobra.NoArgs,
+		Long: `Run a simulated Compute Engine with diskpark's real functions, until you press Ctrl-C.
+
+When the sandbox is ready, it writes the file DIR/env. Source that file in another shell, and the
+commands in that shell talk only to the sandbox. The functions take their settings, such as
+DISKPARK_SCHEDULES, DISKPARK_DELETE and DISKPARK_WATCH, from this command's environment.
+
+The sandbox has no Cloud Scheduler, so a schedule never starts or stops a VM by itself. Publish
+the schedule's messages yourself, as the second example does.`,
+		Example: `  diskpark sandbox --dir /tmp/cloud
+  . /tmp/cloud/env   # in another shell
+
+  DISKPARK_SCHEDULES='{"office-hours": {"start": "30 7 * * MON-FRI", "stop": "0 19 * * MON-FRI"}}' \
+    diskpark sandbox --dir /tmp/cloud
+  . /tmp/cloud/env   # in another shell
+  gcloud compute instances create dev-1 --labels diskpark=park,diskpark-schedule=office-hours
+  gcloud pubsub topics publish diskpark-stop --message '{"schedule": "office-hours"}'
+  gcloud pubsub topics publish diskpark-start --message '{"schedule": "office-hours"}'`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Log, options.SweepEvery = logging.New(cmd.ErrOrStderr()), 2*time.Second
 			if realistic {

@@ -16,14 +16,14 @@ import (
 
 // sandboxShell starts `diskpark sandbox` with a default installation's permissions. It
 // returns a function that runs a command line in a shell that has sourced its env file.
-func sandboxShell(t *testing.T) func(line string) string {
+func sandboxShell(t *testing.T, settings ...string) func(line string) string {
 	t.Helper()
 	testenv.Gcloud(t)
 	binary, dir := testenv.Diskpark(t), t.TempDir()
 	log, err := os.Create(filepath.Join(dir, "log"))
 	must(t, err)
 	cmd := testenv.Tool(t, binary, "").Command("sandbox", "--dir", dir, "--enforce-iam", "../../terraform/permissions.json")
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr, cmd.Env = log, log, append(cmd.Env, settings...)
 	must(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Wait() // It is killed as the test ends.
