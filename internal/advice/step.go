@@ -81,17 +81,18 @@ const (
 
 	// These follow a command that failed.
 
-	ListVMs            Action = "list-vms"
-	ListSnapshots      Action = "list-snapshots"
-	ShowStatus         Action = "show-status"
-	ShowHistory        Action = "show-history"
-	ReleaseAll         Action = "release-all"
-	Enroll             Action = "enroll"
-	LogIn              Action = "log-in"
-	SetProject         Action = "set-project"
-	ChooseInstallation Action = "choose-installation"
-	AskForAccess       Action = "ask-for-access"
-	Install            Action = "install"
+	ListVMs             Action = "list-vms"
+	ListSnapshots       Action = "list-snapshots"
+	ShowStatus          Action = "show-status"
+	ShowHistory         Action = "show-history"
+	ReleaseAll          Action = "release-all"
+	Enroll              Action = "enroll"
+	LogIn               Action = "log-in"
+	SetProject          Action = "set-project"
+	ChooseInstallation  Action = "choose-installation"
+	AskForAccess        Action = "ask-for-access"
+	Install             Action = "install"
+	UpgradeInstallation Action = "upgrade-installation"
 
 	EnableBilling Action = "enable-billing-api"
 	Relabel       Action = "relabel"
@@ -180,7 +181,9 @@ var sentences = map[Action]string{
 	SetProject:         "run gcloud config set project PROJECT, or set DISKPARK_PROJECT to the project that diskpark is installed in",
 	ChooseInstallation: "add that project to the Terraform variable watched_projects, or set DISKPARK_PROJECT to the project whose installation watches it",
 	AskForAccess:       "ask the person who installed diskpark to add you to the Terraform variable operators; to see which permissions you lack, run diskpark doctor",
-	Install:            "set DISKPARK_PROJECT to the project that diskpark is installed in, or install it with deploy/install.sh",
+	UpgradeInstallation: "upgrade the installation first (see docs/upgrading.md), or use the CLI of the installation's release; " +
+		"if you have just upgraded or restored the ledger from a backup, wait for the next sweep, which runs every five minutes",
+	Install: "set DISKPARK_PROJECT to the project that diskpark is installed in, or install it with deploy/install.sh",
 }
 
 // PlaceFlags say where a VM is, to diskpark and gcloud alike.

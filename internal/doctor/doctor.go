@@ -48,6 +48,7 @@ var checks = []struct {
 	{"your permissions", installation.permissions, false},
 	{"topics", installation.topics, false},
 	{"ledger", installation.ledger, false},
+	{"version", installation.version, true},
 	{"sweep", installation.sweep, true},
 	{"worker's permissions", installation.worker, true},
 	{"deleting", installation.deleting, false},

@@ -23,6 +23,9 @@ type Deletion struct {
 // DeleteSnapshots deletes the named snapshots or, with no names, those that retention never would.
 // It calls confirm even if there are none, and returns how many it deleted.
 func (f *Fleet) DeleteSnapshots(ctx context.Context, vms Selection, names []string, confirm func([]Deletion) error) (deleted int, err error) {
+	if err := f.CheckUpgraded(); err != nil {
+		return 0, err
+	}
 	var deletions []Deletion
 	for _, v := range vms.Where(func(v VM) bool { return vms.Named || len(v.AllSnapshots()) > 0 }) {
 		d := chooseSnapshots(v, names)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/diskpark/diskpark/internal/record"
 )
@@ -13,6 +14,9 @@ import (
 // Enroll gives diskpark's labels to those of the selected VMs that are not enrolled, and returns the VMs that then have them.
 // It calls confirm, even if there are none, with the VMs to enroll. It does not wait for their disks to be parked.
 func (f *Fleet) Enroll(ctx context.Context, selected Selection, labels map[string]string, confirm func([]VM) error) (enrolled []VM, err error) {
+	if err := f.checkUnderstood(slices.Collect(maps.Keys(labels))...); err != nil {
+		return nil, err
+	}
 	if selected.Named && selected.VMs[0].VM == nil {
 		return nil, selected.VMs[0].NotEnrolled()
 	}

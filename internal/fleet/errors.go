@@ -57,6 +57,8 @@ func Diagnose(err error) (what string, next advice.Step) {
 	switch fault, isFault := errors.AsType[*resource.Fault](err); {
 	case errors.Is(err, app.ErrNoCredentials):
 		return app.ErrNoCredentials.Error(), advice.Step{Action: advice.LogIn}
+	case errors.Is(err, ErrOutdated):
+		return ErrOutdated.Error(), advice.Step{Action: advice.UpgradeInstallation}
 	case staleLogin.MatchString(err.Error()):
 		return "your Google Cloud credentials have expired", advice.Step{Action: advice.LogIn}
 	case isAdvised:

@@ -46,6 +46,8 @@ type Fleet struct {
 	HeartbeatErr error
 	// LedgerErr is why the ledger cannot be read. An empty one then stands in for it.
 	LedgerErr error
+	// InstalledFormat is the record format of the functions' release, or 0 if that is not known.
+	InstalledFormat int
 
 	rateLimitMentioned atomic.Bool
 }
@@ -60,6 +62,10 @@ func (f *Fleet) Connect(ctx context.Context, getenv func(string) string, parts a
 		if f.Heartbeat, err = f.Ledger.Heartbeat(ctx); err == nil || ledger.Damaged(err) {
 			f.HeartbeatErr = err
 			f.adoptSettings(ctx, getenv)
+			// This is settled once, so that no operation is refused halfway.
+			if f.InstalledFormat = f.installedFormat(ctx); f.CheckUpgraded() != nil {
+				f.Ledger = f.Ledger.ReadOnly(ErrOutdated)
+			}
 			return nil
 		}
 		_ = f.Close() // The first error is the one to report.

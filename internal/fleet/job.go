@@ -130,15 +130,15 @@ func (j *job) lacksWorker(now time.Time) bool {
 	return preview(view).Plan.Active(now)
 }
 
-// conclude returns the VMs whose jobs succeeded. The error of a single job is returned as it is.
-// Of several, each is told as a warning, and summary makes the error from their number.
+// conclude returns the VMs whose jobs succeeded. The error of a single job is returned as it is, and so is ErrOutdated,
+// which holds for all alike. Of several other errors, each is told as a warning, and summary makes the error from their number.
 func (f *Fleet) conclude(ctx context.Context, jobs []*job, summary func(failed int) error) (done []VM, err error) {
 	interrupted := 0
 	for _, j := range jobs {
 		switch {
 		case j.err == nil:
 			done = append(done, j.last)
-		case len(jobs) == 1:
+		case len(jobs) == 1, errors.Is(j.err, ErrOutdated):
 			return nil, j.err
 		case ctx.Err() != nil || errors.Is(j.err, ErrInterrupted):
 			interrupted++

@@ -14,6 +14,11 @@ import (
 
 // Pause stops every detach, delete and prune, and returns the pause that is now in force. It needs the ledger alone.
 func (f *Fleet) Pause(ctx context.Context) (pause record.Pause, err error) {
+	if f.CheckUpgraded() != nil {
+		// Someone who wants a pause has no time for an upgrade.
+		return pause, Advise(advice.UpgradeInstallation, "diskpark is NOT paused, because the installation runs an older release than this CLI; "+
+			"to stop it from detaching and deleting without an upgrade, set the Terraform variable delete_disks to false in the release that is installed")
+	}
 	err = f.Ledger.OverruleControl(ctx, func(c *record.Control) bool {
 		begins := !c.Paused()
 		if begins {

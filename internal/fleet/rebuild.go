@@ -17,6 +17,9 @@ type Unrecorded struct{ Disk, Snapshot, SnapshotID, Effect string }
 // Rebuild records the snapshots that the ledger has lost, and returns how many VMs had any.
 // It calls confirm, even if there are none, with those VMs.
 func (f *Fleet) Rebuild(ctx context.Context, vms Selection, confirm func([]VM) error) (rebuilt int, err error) {
+	if err := f.CheckUpgraded(); err != nil {
+		return 0, err
+	}
 	var lost []VM
 	for _, v := range vms.VMs {
 		if vms.Incomplete = cmp.Or(vms.Incomplete, v.Err); v.Err != nil || len(v.Unrecorded()) == 0 {

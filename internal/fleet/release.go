@@ -15,6 +15,10 @@ import (
 // Release removes diskpark's labels, waits until the disks are back, and returns the VMs for which that worked.
 // It calls confirm, even if there are none, with the VMs to release. Once it has succeeded for all, diskpark can be uninstalled.
 func (f *Fleet) Release(ctx context.Context, selected Selection, confirm func([]VM) error) (released []VM, err error) {
+	// The labels go before the record is written, so a refusal by the ledger would come too late.
+	if err := f.CheckUpgraded(); err != nil {
+		return nil, err
+	}
 	vms := selected.Where(func(v VM) bool { return v.Known() || len(v.Labels()) > 0 })
 	if err := confirm(vms); err != nil {
 		return nil, err

@@ -28,6 +28,9 @@ type Restored struct {
 
 // Restore brings disks back. It calls confirm for each VM of which a disk would be replaced.
 func (f *Fleet) Restore(ctx context.Context, order RestoreOrder, confirm func([]Replacement) error, vms ...VM) (restored []Restored, err error) {
+	if err := f.CheckUpgraded(); err != nil {
+		return nil, err
+	}
 	order.By = f.User
 	jobs, results, agreed := newJobs(vms), map[resource.VMRef]*Restored{}, map[*job][]Replacement{}
 	for _, j := range jobs {

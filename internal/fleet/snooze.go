@@ -52,6 +52,9 @@ func (f *Fleet) Snooze(ctx context.Context, vm *resource.VM, until time.Time) er
 		return f.Cloud.RemoveLabels(ctx, vm.Ref, func(key string) bool { return key == policy.SnoozeLabel })
 	}
 	if !until.IsZero() {
+		if err := f.checkUnderstood(policy.SnoozeLabel); err != nil {
+			return err
+		}
 		if !policy.ForVM(vm.Labels).Enrolled() {
 			refusal := fmt.Errorf("VM %s has no diskpark label, so none of diskpark's schedules starts or stops it", vm.Ref.Name)
 			return advisedError{refusal, advice.Step{Action: advice.Enroll, VM: vm.Ref}}

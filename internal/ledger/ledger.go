@@ -189,6 +189,7 @@ func (l *Ledger) Beat(ctx context.Context, beat record.Heartbeat) error {
 	if beat.Thorough.IsZero() {
 		beat.Thorough = last.Thorough
 	}
+	beat.RecordFormat = record.RecordFormat
 	_, err = put(ctx, l.store, heartbeatKey, &beat, version)
 	return err
 }

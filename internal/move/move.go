@@ -77,6 +77,9 @@ func (p Proposal) Done() bool { return p.Recorded != nil && !p.Recorded.Unfinish
 
 // Propose checks that the order can be carried out, and returns what would change.
 func Propose(ctx context.Context, f *fleet.Fleet, o Order) (Proposal, error) {
+	if err := f.CheckUpgraded(); err != nil {
+		return Proposal{}, err
+	}
 	v, err := find(ctx, f, o)
 	if err != nil {
 		return Proposal{}, err

@@ -17,6 +17,8 @@ type Heartbeat struct {
 	Unreachable []string  `json:"unreachable,omitempty"`
 	// Thorough is the last sweep that had held disks inspected again.
 	Thorough time.Time `json:"thorough,omitzero"`
+	// RecordFormat is that of the worker's release. The first release left it out.
+	RecordFormat int `json:"recordFormat,omitempty"`
 
 	Projects         []string     `json:"projects"`
 	Delete           bool         `json:"delete"`
@@ -27,4 +29,12 @@ type Heartbeat struct {
 
 	FirstParksPerHour int `json:"firstParksPerHour,omitempty"`
 	VerifyDays        int `json:"verifyDays,omitempty"`
+}
+
+// WorkersFormat returns the newest record format that the worker could read, or 0 if there has been no sweep.
+func (h Heartbeat) WorkersFormat() int {
+	if h.At.IsZero() {
+		return 0
+	}
+	return max(h.RecordFormat, 1)
 }

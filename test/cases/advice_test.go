@@ -211,6 +211,19 @@ var cures = append([]cure{
 		r.editsRecord(func(stored []byte) []byte { return bytes.Replace(stored, newer, ours, 1) })
 		r.starts()
 	}},
+	{advice.UpgradeInstallation, "", func(r *reader) {
+		// The first release's heartbeat stands in for its functions, and this release's next sweep for the upgrade.
+		parkedVM(r.world, "")
+		const key = "meta/heartbeat"
+		was, err := r.Store.Get(r.T.Context(), key)
+		r.Must(err)
+		_, err = r.Store.Put(r.T.Context(), key, fmt.Appendf(nil, `{"format": 1, "at": %q}`, time.Now().Format(time.RFC3339)), was.Version)
+		r.Must(err)
+		r.finds(r.diskpark(1, "restore dev"))
+		r.Pass(sandboxtest.SweepEvery + time.Second)
+		r.diskpark(0, "restore dev")
+		wantDisk(r.world, "data", true)
+	}},
 	{advice.DeleteRecord, "", func(r *reader) {
 		parkedVM(r.world, "")
 		r.editsRecord(func([]byte) []byte { return []byte(`{"format": 1, "disks": "damaged"}`) })
