@@ -483,11 +483,12 @@ func TestAnOrderToParkEndsWithARunThatLeavesNoTimestamp(t *testing.T) {
 
 func TestASweepFindsTheStopThatFollowedAHostError(t *testing.T) {
 	run(t, func(w *world) {
-		w.AddVM("dev", parkNow, "data")
+		parkedVM(w, "")
+		w.Start("dev")
 		w.Do(w.Cloud.HostError("dev"))
 		w.Until("the crash is recorded", func() bool { return !w.Record("dev").Crash.At.IsZero() })
 		w.Pass(10 * time.Second)
-		w.Cloud.Configure(func(o *simulator.Options) { o.OnLog = nil })
+		w.LoseEvents(true)
 		w.Do(w.Cloud.Stop("dev"))
 		w.Pass(30 * time.Minute)
 		w.WantStatus("dev", plan.Parked)

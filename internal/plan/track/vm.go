@@ -39,7 +39,7 @@ func recogniseVM(s *State) {
 	}
 	r.VMID, r.ReadFailure = id, nil
 
-	changing := s.Is(resource.Starting, resource.Stopping) || r.Request.Open() || len(r.Intents) > 0 ||
+	changing := s.Is(resource.Starting, resource.Stopping) || r.Request.Open() || len(r.Intents) > 0 || !r.Crash.At.IsZero() ||
 		r.Status.State == "" || r.Status.State == string(resource.Stopping)
 	if s.Policy.Enrolled() && changing || s.AnyOffVM() && !s.Is(resource.Stopped) {
 		s.Facts.Operations() // The history, and whether the VM is up, must take account of them.
