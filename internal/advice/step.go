@@ -17,7 +17,7 @@ type Step struct {
 	// Labels are those to set, as in key=value,key=value. Schedule is a snapshot schedule's name.
 	Labels   string `json:"labels,omitempty"`
 	Schedule string `json:"schedule,omitempty"`
-	// To is the zone to move to, or "any".
+	// To is the zone to move to, or "any", or the zone that the VM has moved to.
 	To string `json:"to,omitempty"`
 }
 
@@ -48,6 +48,7 @@ const (
 	Stop               Action = "stop"
 	Replace            Action = "replace"
 	RecoverSnapshot    Action = "recover-snapshot"
+	FindCopy           Action = "find-copy"
 	ChooseSnapshot     Action = "choose-snapshot"
 	RestoreAsType      Action = "restore-as-type"
 	RestoreAsName      Action = "restore-as-name"
@@ -64,10 +65,11 @@ const (
 	Verify        Action = "verify"
 	DeleteScratch Action = "delete-scratch"
 
-	StartOrMove Action = "start-or-move"
-	FinishMove  Action = "finish-move"
-	DeleteMoved Action = "delete-moved"
-	AskToMove   Action = "ask-to-move"
+	StartOrMove   Action = "start-or-move"
+	FinishMove    Action = "finish-move"
+	DeleteMoved   Action = "delete-moved"
+	FinishCleanUp Action = "finish-clean-up"
+	AskToMove     Action = "ask-to-move"
 
 	DetachDisk     Action = "detach-disk"
 	AttachBootDisk Action = "attach-boot-disk"
@@ -126,9 +128,13 @@ var sentences = map[Action]string{
 	RebuildLedger: "run diskpark doctor --rebuild-ledger",
 	Start:         "fix the cause if it is still there, then run diskpark start {vm}",
 	Stop:          "fix the cause if it is still there, then run diskpark stop {vm}",
-	Replace:       "to take a snapshot of the other disk and replace it with the parked one, stop the VM if it is running, then run diskpark restore {vm} --replace",
+	Replace: "to keep both disks, restore the parked one under another name with diskpark restore {vm} --name {name}=NEW-NAME; " +
+		"or, if nobody needs the other disk, stop the VM if it is running, then run diskpark restore {vm} --replace, which takes a snapshot of the other disk and deletes that disk",
 	RecoverSnapshot: "recover the snapshot from the recycle bin if it is there, or look for a copy that a snapshot schedule or a backup took; " +
 		"to use an older snapshot instead, list them with diskpark history {vm}, then run diskpark restore {vm} --from SNAPSHOT",
+	FindCopy: "look for another copy of the disk, such as a backup, or an earlier standard snapshot that may still be in the recycle bin, as docs/recovery.md describes; " +
+		"to use an older snapshot that still exists, run diskpark restore {vm} --from SNAPSHOT; " +
+		"if there is no copy, give up the disk for ever with diskpark delete-snapshots {vm} {snapshot}, and the VM can start without it",
 	ChooseSnapshot: "list the snapshots with diskpark history {vm}, choose one, then run diskpark restore {vm} --from SNAPSHOT",
 	RestoreAsType:  "if the VM's machine type does not support this type of disk, change the machine type back, or run diskpark restore {vm} --type {name}={type}",
 	RestoreAsName:  "to restore this VM's disk under another name, with the same device name, run diskpark restore {vm} --name {name}=NEW-NAME",
@@ -151,7 +157,8 @@ var sentences = map[Action]string{
 	FinishMove:  "to continue the move, run diskpark move {vm} --to {to}; to cancel it, run diskpark move {vm} --undo",
 	DeleteMoved: "use the new VM, and if you need nothing from the old one, delete it with gcloud compute instances delete {vm} --delete-disks all; " +
 		"to go back to the old VM instead, stop the new one and run diskpark move {vm} --undo",
-	AskToMove: "ask for roles/compute.instanceAdmin.v1 in the project and roles/iam.serviceAccountUser on the VM's service account, or ask someone who has those roles to run the move",
+	FinishCleanUp: "check that the new VM in zone {to} has your data, then run diskpark delete-snapshots {vm}; if it does not, run diskpark restore {vm}",
+	AskToMove:     "ask for roles/compute.instanceAdmin.v1 in the project and roles/iam.serviceAccountUser on the VM's service account, or ask someone who has those roles to run the move",
 
 	DetachDisk:     "detach it with gcloud compute instances detach-disk {vm} --disk {name}{scope}",
 	AttachBootDisk: "the VM has no boot disk, so give it one with gcloud compute instances attach-disk {vm} --boot --disk DISK",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/fleet"
 	"github.com/diskpark/diskpark/internal/policy"
 	"github.com/diskpark/diskpark/internal/resource"
@@ -53,6 +54,12 @@ A VM that already has the label diskpark is not changed.`,
 		})
 		if len(enrolled) > 0 {
 			s.Say("Enrolled %s with %s. To follow the progress, run diskpark status.", count(len(enrolled), "VM"), fleet.LabelList(labels))
+		}
+		for _, v := range enrolled {
+			if labels[policy.Label] == string(policy.Park) && v.VM != nil && len(v.VM.Disks) == 1 && v.VM.Disks[0].Boot {
+				parkAll := advice.Step{Action: advice.Relabel, VM: v.Ref(), Labels: policy.Label + "=" + string(policy.ParkAll)}
+				s.Note("%s has only a boot disk, which the label diskpark=park leaves alone. To park that disk, %s", v.Ref().Name, parkAll)
+			}
 		}
 		return err
 	})

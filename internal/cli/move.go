@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/diskpark/diskpark/internal/move"
+	"github.com/diskpark/diskpark/internal/resource"
 )
 
 func (s *session) moveCommand() *cobra.Command {
@@ -103,8 +104,12 @@ func (s *session) showMoved(result move.Result, succeeded bool) {
 	if vm := result.Current; vm != nil && succeeded {
 		s.Say("%s is %s in zone %s.", vm.Ref.Name, s.state(vm.Power), vm.Ref.Zone)
 	}
-	if len(result.Delete) > 0 {
-		s.Say("\nThe old VM in zone %s is no longer used, but you still pay for its disks and snapshots.", result.Retired.Zone)
-		s.Say("When you are sure that you do not need it, delete it with:\n  %s", strings.Join(result.Delete, "\n  "))
+	s.showCleanUp(result.Retired, result.Delete)
+}
+
+func (s *session) showCleanUp(retired resource.VMRef, commands []string) {
+	if len(commands) > 0 {
+		s.Say("\nThe old VM in zone %s is no longer used, but you still pay for its disks and snapshots.", retired.Zone)
+		s.Say("When you are sure that you do not need it, delete it with:\n  %s", strings.Join(commands, "\n  "))
 	}
 }

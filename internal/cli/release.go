@@ -29,7 +29,9 @@ It is safe to press Ctrl-C: once the labels are removed, the work continues in t
 		if err != nil {
 			return err
 		}
+		var chosen int
 		released, err := s.Release(ctx, f, func(vms []fleet.VM) error {
+			chosen = len(vms)
 			if s.narrate(vms); len(vms) == 0 {
 				s.Say("There is nothing to release.")
 				return nil
@@ -43,7 +45,9 @@ It is safe to press Ctrl-C: once the labels are removed, the work continues in t
 			return s.confirm(ctx, "Take %s out of diskpark, and restore every parked disk?", count(len(vms), "VM"))
 		})
 		if len(released) > 0 {
-			s.showReleased(released)
+			if s.showReleased(released); len(released) < chosen {
+				s.Say("\nThe counts and lists above leave out the %s that could not be released.", count(chosen-len(released), "VM"))
+			}
 		}
 		return err
 	})
@@ -52,17 +56,25 @@ It is safe to press Ctrl-C: once the labels are removed, the work continues in t
 // showReleased does not let an only copy pass for a snapshot that is merely left over.
 func (s *session) showReleased(vms []fleet.VM) {
 	var onlyCopies []string
+	deleted := 0
 	for _, v := range vms {
+		if v.VM == nil {
+			deleted++
+		}
 		for _, snapshot := range v.AllSnapshots() {
 			if snapshot.OnlyCopy {
-				onlyCopies = append(onlyCopies, "\n  "+command("restore", v.Ref(), "--from", snapshot.Name))
+				onlyCopies = append(onlyCopies, movedComment(v)+"\n  "+command("restore", v.Ref(), "--from", snapshot.Name))
 			}
 		}
 	}
-	if len(onlyCopies) == 0 {
-		s.Say("Released %s: diskpark's labels are removed, and no disk is parked.", count(len(vms), "VM"))
-	} else {
-		s.Say("Released %s: diskpark's labels are removed, but a snapshot is still the only copy of %s.", count(len(vms), "VM"), count(len(onlyCopies), "disk"))
+	if existing := len(vms) - deleted; existing > 0 {
+		s.Say("Released %s: diskpark's labels are removed, and no disk is parked.", count(existing, "VM"))
+	}
+	if deleted > 0 {
+		s.Say("%s had already been deleted, so there were no labels to remove.", count(deleted, "VM"))
+	}
+	if len(onlyCopies) > 0 {
+		s.Say("However, a snapshot is still the only copy of %s that no VM has any more.", count(len(onlyCopies), "disk"))
 	}
 	if left := slices.Concat(listOf(vms, fleet.VM.AllSnapshots)...); len(left) > 0 {
 		s.Say("\nThese snapshots remain, and are billed until you run diskpark delete-snapshots:")

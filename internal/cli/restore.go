@@ -22,15 +22,16 @@ func (s *session) restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore VM",
 		Short: "Restore a VM's disks without starting it, or go back to an earlier snapshot",
-		Long: `Restore a VM's parked disks without starting the VM. The disks then stay until the VM next starts.
-If the VM was deleted, its disks are created again, and are not attached to any VM.
+		Long: `Restore a VM's parked disks without starting the VM. They are not parked again until the VM has
+been started and stopped. If the VM was deleted, its disks are created again, and are not attached
+to any VM.
 
   --from     restores an earlier snapshot in place of the latest one.
   --replace  allows diskpark to delete an existing disk that has the same name. It takes a snapshot
              of that disk first, and the snapshot stays until you delete it.
   --type     restores a parked disk as another disk type. Use it if the VM's machine type does not
              support the old type.
-  --name     restores a parked disk under another name. Use it if another VM's disk now has the name.`,
+  --name     restores a parked disk under another name. Use it if another disk now has the name.`,
 		Example: `  diskpark restore gpu-1
   diskpark restore gpu-1 --from data-20260105-180000-1a2b3c4d --replace
   diskpark restore gpu-1 --replace    # another disk has taken a parked one's name
@@ -107,12 +108,31 @@ func addName(names map[string]string, typed string) error {
 	return nil
 }
 
+// diskFlag keeps the device name, by which the guest may mount the disk.
+func diskFlag(d *record.Disk) string {
+	a, flag := d.Latest.Attachment, "name="+d.Ref.Name
+	if a.DeviceName != "" {
+		flag += ",device-name=" + a.DeviceName
+	}
+	if a.Boot {
+		flag += ",boot=yes"
+	}
+	if a.ReadOnly {
+		flag += ",mode=ro"
+	}
+	if d.Ref.Region != "" {
+		flag += ",scope=regional"
+	}
+	return "--disk=" + quote(flag)
+}
+
 func (s *session) showRestored(before fleet.VM, ordered *record.Record, after fleet.VM) {
 	recovered := false
 	for _, d := range ordered.Disks {
 		if d.Recover {
 			recovered = true
 			s.Say("Disk %s is restored in %s, and is not attached to any VM.", d.Ref.Name, cmp.Or(d.Ref.Zone, d.Ref.Region))
+			s.Say("  To give it to a new VM as it was attached before, add this to gcloud compute instances create: %s", diskFlag(d))
 		}
 	}
 	switch {
@@ -125,7 +145,7 @@ func (s *session) showRestored(before fleet.VM, ordered *record.Record, after fl
 	case after.Record.Keep.At.IsZero():
 		s.showOutcome(after, "has its disks")
 	default:
-		s.showOutcome(after, "has its disks, and keeps them until it next starts")
+		s.showOutcome(after, "has its disks. They will not be parked again until you have started and stopped it")
 	}
 	for _, snapshot := range after.AllSnapshots() {
 		if snapshot.OnlyCopy && after.Disks[snapshot.Disk] == nil {

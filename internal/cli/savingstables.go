@@ -233,11 +233,15 @@ func (v savingsView) showBest(vms []savings.VM) {
 	}
 	rank(vms, func(vm savings.VM) float64 { return vm.Forecast.Best.Saves })
 	v.Say("%s", v.Paint(console.Strong, "The labels that would save the most, and what each VM would then save each month"))
-	v.Table([]string{"VM", "PROJECT", "ZONE", ">EXPECTED", "LABELS TO SET"}, listOf(vms, func(vm savings.VM) []string {
+	v.Table([]string{"VM", "PROJECT", "ZONE", ">EXPECTED", "LABELS TO SET", "NOTE"}, listOf(vms, func(vm savings.VM) []string {
 		if len(vm.Forecast.Best.Labels) == 0 {
-			return []string{vm.Name, vm.Project, vm.Zone, money(0), "none: parking would not save money"}
+			return []string{vm.Name, vm.Project, vm.Zone, money(0), "none: parking would not save money", ""}
 		}
-		return []string{vm.Name, vm.Project, vm.Zone, v.gain(vm.Forecast.Best.Saves), vm.Forecast.Best.String()}
+		note := ""
+		if f := vm.Forecast; vm.Stopped && !vm.Enrolled && f.OfficeHours < 0 && money(f.Expected) == money(f.LeftStopped) {
+			note = "only if it stays stopped"
+		}
+		return []string{vm.Name, vm.Project, vm.Zone, v.gain(vm.Forecast.Best.Saves), vm.Forecast.Best.String(), note}
 	}))
 	for _, d := range drawbacks {
 		if slices.ContainsFunc(vms, func(vm savings.VM) bool { return vm.Forecast.Best.Labels[d[0]] == d[1] }) {
@@ -315,6 +319,8 @@ func (v savingsView) habits() string {
 	return text
 }
 
+const aboutPurging = `See "If Google bills the recycle bin" in docs/savings.md.`
+
 func (v savingsView) recycleBin() string {
 	switch days, t := v.Prices.RecycleBinDays, v.Monthly; {
 	case days > 0 && v.query.Purge:
@@ -322,13 +328,13 @@ func (v savingsView) recycleBin() string {
 	case days > 0 && money(t.IfPurged) == money(t.Expected):
 		return fmt.Sprintf("A deleted snapshot is billed for another %s in the recycle bin.", count(days, "day"))
 	case days > 0:
-		return fmt.Sprintf("A deleted snapshot is billed for another %s in the recycle bin.\n  With the Terraform variable purge_pruned, EXPECTED for all VMs together would be %s instead of %s.",
-			count(days, "day"), money(t.IfPurged), money(t.Expected))
+		return fmt.Sprintf("A deleted snapshot is billed for another %s in the recycle bin.\n  All VMs together would save %s a month more if diskpark emptied its old snapshots from the bin.\n  %s",
+			count(days, "day"), money(t.IfPurged-t.Expected), aboutPurging)
 	case money(t.IfBilled) == money(t.Expected):
 		return "The recycle bin for deleted snapshots is assumed to be free.\n  If Google starts to bill it, EXPECTED stays the same."
 	default:
 		return fmt.Sprintf("The recycle bin for deleted snapshots is assumed to be free.\n"+
-			"  If Google starts to bill it, EXPECTED for all VMs together would be %s instead of %s,\n  or %s with the Terraform variable purge_pruned.",
-			money(t.IfBilled), money(t.Expected), money(t.IfPurged))
+			"  If Google starts to bill it, all VMs together would save %s a month less,\n  or %s less if diskpark emptied its old snapshots from the bin.\n  %s",
+			money(t.Expected-t.IfBilled), money(t.Expected-t.IfPurged), aboutPurging)
 	}
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/diskpark/diskpark/internal/fleet"
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/price"
+	"github.com/diskpark/diskpark/internal/record"
 )
 
 func (s *session) deleteSnapshotsCommand() *cobra.Command {
@@ -43,14 +46,18 @@ A snapshot that is the only copy of a disk is deleted only if you give its name.
 					vms = append(vms, d.VM)
 				}
 				if snapshots = append(snapshots, d.Snapshots...); len(d.Withheld) > 0 {
-					withheld.WriteString("\n  " + command("delete-snapshots", d.VM.Ref(), d.Withheld...))
+					withheld.WriteString(movedComment(d.VM) + "\n  " + command("delete-snapshots", d.VM.Ref(), d.Withheld...))
+				}
+				if d.VM.Retired() {
+					s.Note("VM %s in zone %s has moved, and its snapshots cannot be deleted while it exists. To see how to delete it, run %s",
+						d.VM.Ref().Name, d.VM.Ref().Zone, command("status", d.VM.Ref()))
 				}
 			}
 			if s.narrate(vms); len(snapshots) == 0 && withheld.Len() > 0 {
 				s.Say("Nothing was deleted, because each remaining snapshot is the only copy of its disk.")
 				return nil
 			}
-			return s.confirmDeletion(ctx, snapshots)
+			return s.confirmDeletion(ctx, snapshots, deletions)
 		})
 		if deleted > 0 {
 			s.Say("Deleted %s.", count(deleted, "snapshot"))
@@ -62,18 +69,45 @@ A snapshot that is the only copy of a disk is deleted only if you give its name.
 	})
 }
 
-func (s *session) confirmDeletion(ctx context.Context, snapshots []plan.SnapshotStatus) error {
+func (s *session) confirmDeletion(ctx context.Context, snapshots []plan.SnapshotStatus, deletions []fleet.Deletion) error {
 	if len(snapshots) == 0 {
 		s.Say("There is no snapshot to delete.")
 		return nil
 	}
 	s.showSnapshots(listOf(snapshots, s.snapshotReport))
-	for _, snapshot := range snapshots {
-		if snapshot.OnlyCopy {
-			s.Say("%s is the only copy of disk %s. If you delete it, the disk's data is lost for ever.", s.Paint(console.Bad, snapshot.Name), snapshot.Disk.Name)
+	for _, d := range deletions {
+		for _, snapshot := range d.Snapshots {
+			s.warnOfLoss(ctx, d.VM, snapshot)
 		}
 	}
 	return s.confirm(ctx, "Delete %s?", count(len(snapshots), "snapshot"))
+}
+
+// warnOfLoss says what goes with a snapshot. It leaves out the warning only for a copy that it has just seen.
+func (s *session) warnOfLoss(ctx context.Context, v fleet.VM, snapshot plan.SnapshotStatus) {
+	if snapshot.OnlyCopy {
+		if disk, found := s.MovedCopy(ctx, v, snapshot); found {
+			s.Say("The move copied %s to disk %s in %s, which is attached to the new VM. Deleting the snapshot does not change that disk.", snapshot.Name, disk.Name, cmp.Or(disk.Zone, disk.Region))
+		} else if to, moved := v.Plan.Record.Successor(); moved {
+			s.Say("%s is the only copy of disk %s in this zone. The VM was moved to zone %s, but diskpark cannot confirm that the data is still there.\n"+
+				"Check that first: run %s, and look at the files on that VM. If they are missing, deleting this snapshot loses them for ever.",
+				s.Paint(console.Bad, snapshot.Name), snapshot.Disk.Name, to.Zone, command("status", to))
+		} else {
+			s.Say("%s is the only copy of disk %s. If you delete it, the disk's data is lost for ever.", s.Paint(console.Bad, snapshot.Name), snapshot.Disk.Name)
+		}
+	}
+	if slices.ContainsFunc(fleet.OffVM(v.Record), func(d *record.Disk) bool { return d.IsParked() && d.Latest.Snapshot == snapshot.Name }) && v.VM != nil {
+		s.Say("Deleting %s gives up disk %s: from then on, VM %s starts without it. A start that is waiting for the disk goes ahead.", snapshot.Name, snapshot.Disk.Name, v.Ref().Name)
+	}
+}
+
+// movedComment goes above a command for the snapshots of a VM that was moved and then deleted. It is "" for any other VM.
+func movedComment(v fleet.VM) string {
+	to, moved := v.Plan.Record.Successor()
+	if !moved {
+		return ""
+	}
+	return "\n  # This VM was moved to zone " + to.Zone + ". If VM " + to.Name + " there has your data, you do not need these snapshots."
 }
 
 type snapshotReport struct {

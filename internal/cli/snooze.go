@@ -54,10 +54,11 @@ that you need are compute.instances.get and compute.instances.setLabels on the V
 			s.Say("%s is not snoozed.", vms[0].Ref.Name)
 			return nil
 		}
+		stopsNow := listOf(vms, func(vm *resource.VM) bool { return cancel && s.stopWaits(ctx, vm) })
 		results := s.SnoozeAll(ctx, vms, until)
 		for i, vm := range vms {
 			if results[i] == nil {
-				s.showSnooze(vm, until)
+				s.showSnooze(vm, until, stopsNow[i])
 			}
 		}
 		return errors.Join(append(results, incomplete)...)
@@ -99,9 +100,22 @@ func (s *session) toSnooze(ctx context.Context, typed string, cancel bool) (vms 
 	return listOf(chosen.VMs, func(v fleet.VM) *resource.VM { return v.VM }), chosen.Incomplete, err
 }
 
-func (s *session) showSnooze(vm *resource.VM, until time.Time) {
-	if until.IsZero() {
-		s.Say("%s follows its schedule again. If a stop was skipped during the snooze, and no start has been due since, the VM is stopped now.", vm.Ref.Name)
+// stopWaits reports whether the end of the VM's snooze is known to stop it. Someone who cannot read the ledger does not know.
+func (s *session) stopWaits(ctx context.Context, vm *resource.VM) bool {
+	if s.LedgerErr != nil || vm.Power != resource.Running {
+		return false
+	}
+	v, err := s.Get(ctx, vm.Ref)
+	return err == nil && v.WithLabels(map[string]string{policy.SnoozeLabel: ""}).Plan.Record.Request.Wants(resource.Stop)
+}
+
+func (s *session) showSnooze(vm *resource.VM, until time.Time, stopsNow bool) {
+	switch {
+	case stopsNow:
+		s.Say("%s follows its schedule again. A stop was skipped during the snooze, so diskpark will now stop %[1]s.", vm.Ref.Name)
+		return
+	case until.IsZero():
+		s.Say("%s follows its schedule again. If a stop was skipped during the snooze, and no start has been due since, diskpark will now stop it.", vm.Ref.Name)
 		return
 	}
 	when := until.Format(scheduleTime)
@@ -109,7 +123,13 @@ func (s *session) showSnooze(vm *resource.VM, until time.Time) {
 		when += " (" + until.UTC().Format("15:04 MST") + ")"
 	}
 	s.Say("%s is snoozed until %s.", vm.Ref.Name, when)
-	if name := policy.ForVM(vm.Labels).Schedule; name == "" || name == policy.NoSchedule {
+	name := policy.ForVM(vm.Labels).Schedule
+	if schedule, defined := s.Config.Schedules[name]; defined {
+		if there := until.In(schedule.Location()); there.Format(time.DateTime) != until.Format(time.DateTime) {
+			s.Say("In the time zone of its schedule %s, that is %s.", name, there.Format(scheduleTime))
+		}
+	}
+	if name == "" || name == policy.NoSchedule {
 		s.Note("%s has no schedule of its own, so the snooze affects only Cloud Scheduler jobs that choose VMs by a label.", vm.Ref.Name)
 	}
 }

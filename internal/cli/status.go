@@ -14,6 +14,7 @@ import (
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/plan/decide"
 	"github.com/diskpark/diskpark/internal/record"
+	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/internal/savings"
 )
 
@@ -61,7 +62,7 @@ With the name of a disk or of one of diskpark's snapshots, show the VM that it b
 				s.Say("\n%s that diskpark no longer manages may still have snapshots. To list and delete them, run diskpark delete-snapshots.", count(released, "VM"))
 			}
 		default:
-			s.showVM(vms[0])
+			s.showVM(ctx, vms[0])
 		}
 		s.showRestraints(pause, restraint)
 		for _, p := range sweepProblems {
@@ -133,11 +134,19 @@ type diskReport struct {
 	Verified time.Time        `json:"verified,omitzero"`
 }
 
+// since is when the VM's state began. diskpark may have first seen a running VM long after it started.
+func since(v fleet.VM) time.Time {
+	if v.Plan.Status.State == plan.State(resource.Running) && v.VM != nil {
+		return cmp.Or(v.VM.LastStart, v.Plan.Status.Since)
+	}
+	return v.Plan.Status.Since
+}
+
 func (s *session) report(v fleet.VM) vmReport {
 	status, ref := v.Plan.Status, v.Ref()
 	return vmReport{
 		Name: ref.Name, Zone: ref.Zone, Project: ref.Project,
-		State: status.State, Since: status.Since, Reason: status.Reason, Next: status.Next.String(), Code: status.Code, Step: status.Next,
+		State: status.State, Since: since(v), Reason: status.Reason, Next: status.Next.String(), Code: status.Code, Step: status.Next,
 		Labels: v.Labels(), Snapshots: listOf(v.AllSnapshots(), s.snapshotReport), ByHand: byHand(v), Loss: s.Loss(v),
 		Disks: listOf(status.Disks, func(d plan.DiskStatus) diskReport {
 			return diskReport{Name: d.Ref.Name, State: d.State, Snapshot: d.Snapshot, Reason: d.Reason, Until: d.Until, Type: d.Settings.Type, SizeGB: d.Settings.SizeGB, Verified: d.Verified}

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/console"
 	"github.com/diskpark/diskpark/internal/fleet"
 	"github.com/diskpark/diskpark/internal/plan"
@@ -24,7 +26,7 @@ func (s *session) showFleet(vms []fleet.VM) {
 		status := v.Plan.Status
 		states[status.State]++
 		project, _ := where.cells(v.Ref().Project, "")
-		return []string{v.Ref().Name, project, v.Ref().Zone, s.state(status.State), age(status.Since, v.Now), diskSummary(v)}
+		return []string{v.Ref().Name, project, v.Ref().Zone, s.state(status.State), age(since(v), v.Now), diskSummary(v)}
 	})
 	s.Table([]string{"NAME", "PROJECT", "ZONE", "STATE", "FOR", "DISKS"}, rows)
 	totals := listOf(slices.Sorted(maps.Keys(states)), func(state plan.State) string {
@@ -36,6 +38,10 @@ func (s *session) showFleet(vms []fleet.VM) {
 	s.Say("\n%s: %s.", count(len(vms), "VM"), strings.Join(totals, ", "))
 	for _, v := range vms {
 		s.showLoss(v.Ref().Name, s.Loss(v), "\n%s")
+		if v.Plan.Status.State == plan.Moved {
+			s.Say("\n%s has moved to zone %s, but you still pay for the old VM's disks and snapshots.\nTo see how to delete them, run %s",
+				v.Ref().Name, v.Record.Move.To.Zone, command("status", v.Ref()))
+		}
 	}
 	// Trouble comes last, where a long list leaves it on the screen.
 	for _, v := range vms {
@@ -65,7 +71,7 @@ func diskSummary(v fleet.VM) string {
 	}), ", ")
 }
 
-func (s *session) showVM(v fleet.VM) {
+func (s *session) showVM(ctx context.Context, v fleet.VM) {
 	vm := s.report(v)
 	s.Say("%s in %s, project %s", s.Paint(console.Strong, vm.Name), vm.Zone, vm.Project)
 	state := s.state(vm.State)
@@ -80,6 +86,18 @@ func (s *session) showVM(v fleet.VM) {
 		state, vm.Reason, vm.Next = "unknown", "the ledger cannot be read, so this information comes only from the snapshots", "run diskpark doctor"
 	} else if vm.State == plan.Parked {
 		vm.Next = command("start", v.Ref())
+		if s.FoundZoneFull(ctx, v) {
+			vm.Next = advice.Step{Action: advice.StartOrMove, VM: v.Ref()}.String()
+		}
+	}
+	var cleanUp []string
+	if vm.State == plan.Moved {
+		var err error
+		if cleanUp, err = s.CleanUp(ctx, v); err != nil {
+			vm.Next, _ = fleet.Diagnose(err)
+		} else {
+			vm.Next, vm.ByHand = "check that the new VM works, then delete this one with the commands below", nil
+		}
 	}
 	for _, field := range [][2]string{{"State", state}, {"Labels", fleet.LabelList(vm.Labels)}, {"Reason", vm.Reason}, {"Next", vm.Next}} {
 		if field[1] != "" {
@@ -104,6 +122,7 @@ func (s *session) showVM(v fleet.VM) {
 		s.Say("")
 		s.showSnapshots(vm.Snapshots)
 	}
+	s.showCleanUp(v.Ref(), cleanUp)
 	if len(vm.ByHand) > 0 {
 		s.Say("\n%s\n  %s", s.Paint(console.Faint, "If diskpark itself is not working, these commands restore the disks:"), strings.Join(vm.ByHand, "\n  "))
 	}

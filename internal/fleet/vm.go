@@ -35,7 +35,9 @@ func (f *Fleet) asRecorded(e ledger.Entry) VM {
 
 func preview(view survey.View) VM {
 	if view.Err == nil {
-		return VM{View: view, Plan: plan.Next(view.Input)}
+		v := VM{View: view, Plan: plan.Next(view.Input)}
+		v.noteRestoredOrphans()
+		return v
 	}
 	p := plan.RecordProblem(view.Err)
 	if p.Next.VM = view.Record.VM; errors.Is(view.Err, survey.ErrUnreachable) {
@@ -44,6 +46,28 @@ func preview(view survey.View) VM {
 	view.Err = advisedError{view.Err, p.Next}
 	status := plan.Status{State: plan.Attention, Blocked: true, Reason: p.Reason, VMReason: p.Reason, Code: p.Code, Next: p.Next}
 	return VM{View: view, Plan: plan.Plan{Record: view.Record, Status: status}}
+}
+
+// noteRestoredOrphans keeps the status from asking for a deleted VM's disks when they exist. A worker does not read them, so it cannot tell.
+func (v *VM) noteRestoredOrphans() {
+	status := &v.Plan.Status
+	if status.Code != advice.Orphaned || v.VM != nil {
+		return
+	}
+	missing := map[resource.DiskRef]bool{}
+	for _, d := range v.Plan.Record.Disks {
+		if live := v.Disks[d.Ref]; live == nil || live.Status != resource.Ready || live.ID != d.ID && !d.MadeFromLatest(live) {
+			missing[d.Ref] = true
+		}
+	}
+	for i, d := range status.Disks {
+		if !missing[d.Ref] {
+			status.Disks[i].Reason = "its VM was deleted, but the disk exists, so there is nothing to restore"
+		}
+	}
+	if len(missing) == 0 {
+		status.Next = advice.Step{Action: advice.DropSnapshots, VM: v.Ref()}
+	}
 }
 
 // WithLabels returns the VM as it would be with these labels changed. An empty value removes one.

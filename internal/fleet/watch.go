@@ -299,6 +299,8 @@ func (f *Fleet) disksBack(v VM) (bool, error) {
 		return false, nil
 	case v.blocked():
 		return false, v.problem()
+	case v.idle() && len(off) > 0 && v.heldByMove() != nil:
+		return false, fmt.Errorf("disk %s has not been restored: %w", off[0].Ref.Name, v.heldByMove())
 	case v.idle() && len(off) > 0:
 		return false, v.advise(advice.ShowStatus, "disk %s has not been restored: %s", off[0].Ref.Name, v.Plan.Status.Reason)
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/fleet"
-	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/shared/request"
@@ -225,24 +224,11 @@ func (r *run) result(ctx context.Context, retired, current resource.VMRef) (resu
 		return result, err
 	}
 	v, err := r.Get(ctx, retired)
-	switch {
-	case err != nil || v.VM == nil || !v.Record.Move.Retired(v.VM.ID):
+	if err != nil || v.VM == nil || !v.Retired() {
 		return result, err
-	case result.Current == nil:
-		return result, fmt.Errorf("the VM that took the place of %s has been deleted; to go back to the old one, run diskpark move %[1]s %s --undo", retired.Name, advice.PlaceFlags(retired))
-	case v.Plan.Status.Code == advice.MovedVMRan:
-		return result, advice.Problem{Reason: v.Plan.Status.Reason, Next: v.Plan.Status.Next}
 	}
-	var snapshots []string
-	for _, s := range v.AllSnapshots() {
-		if s.Role != plan.Gone && slices.ContainsFunc(v.Record.Disks, func(d *record.Disk) bool { return v.Record.Owns(d) && d.Snapshot(s.Name) != nil }) {
-			snapshots = append(snapshots, s.Name)
-		}
-	}
-	vm, err := r.Cloud.Instance(ctx, retired)
-	if vm != nil {
-		result.Retired, result.Delete = retired, advice.DeleteCommands(retired, vm.Protected(), snapshots)
-	}
+	result.Retired = retired
+	result.Delete, err = r.CleanUp(ctx, v)
 	return result, err
 }
 

@@ -28,7 +28,12 @@ func orphanProblem(s *track.State) advice.Problem {
 	if len(leftovers) > 0 {
 		reason += "; these disks are left over: " + strings.Join(leftovers, ", ")
 	}
-	return advice.Problem{Code: advice.Orphaned, Reason: reason, Next: s.Advise(advice.RestoreOrDelete)}
+	next := s.Advise(advice.RestoreOrDelete)
+	if to, moved := s.Record.Successor(); moved {
+		reason += "; before that, a move copied it with its disks to VM " + to.Name + " in zone " + to.Zone
+		next.Action, next.To = advice.FinishCleanUp, to.Zone
+	}
+	return advice.Problem{Code: advice.Orphaned, Reason: reason, Next: next}
 }
 
 // orphanRemarks keep the cost of accepted snapshots in sight.

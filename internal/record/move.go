@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -150,5 +151,27 @@ func (r *Record) Retire(m Move, now time.Time) {
 		q.Outcome, q.Reason, q.Closed, q.StopFirst = Void, "the VM has moved to zone "+m.To.Zone, now, false
 	}
 	r.Keep = Keep{}
-	r.Note(Event{At: now, Kind: Moved, By: m.By, Detail: "to " + m.To.Name + " in zone " + m.To.Zone})
+	r.Note(Event{At: now, Kind: Moved, By: m.By, Detail: fmt.Sprintf(movedTo, m.To.Name, m.To.Zone)})
+}
+
+// movedTo is the detail of the event that Retire notes.
+const movedTo = "to %s in zone %s"
+
+// Successor returns the VM that took the place of this one, which has been deleted since. Only the history
+// remembers that, and it does not say which disks were copied, so the result is for messages alone.
+func (r *Record) Successor() (to resource.VMRef, found bool) {
+	deletions := 0
+	for _, e := range slices.Backward(r.History) {
+		switch e.Kind {
+		case VMDeleted:
+			deletions++
+		case Snapshotted, MoveEnded:
+			return to, false // The move was undone, or a later VM has had the name.
+		case Moved:
+			to.Project = r.VM.Project
+			_, err := fmt.Sscanf(e.Detail, movedTo, &to.Name, &to.Zone)
+			return to, err == nil && deletions == 1
+		}
+	}
+	return to, false
 }

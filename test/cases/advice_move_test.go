@@ -61,6 +61,41 @@ var moveCures = []cure{
 		wantSnapshots(r.world, 0)
 		r.WantFiles(movedDev, "data", "file-1")
 	}},
+	{advice.DeleteMoved, "after a release", func(r *reader) {
+		r.findsItsZoneFull()
+		r.diskpark(0, "move dev --to any")
+		r.sees(r.diskpark(0, "status"), "you still pay for the old VM's disks")
+		r.sees(r.diskpark(0, "delete-snapshots"), "its snapshots cannot be deleted while it exists")
+		failed := r.diskpark(1, "release --all")
+		r.sees(failed, "leave out the 1 VM that could not be released")
+		r.finds(failed)
+		status := r.diskpark(0, "status dev --zone "+sandbox.Zone)
+		r.runsFrom(status, "gcloud compute instances delete")
+		r.sees(r.runsFrom(status, "diskpark delete-snapshots"), "to disk data in europe-west1-c, which is attached to the new VM")
+		r.diskpark(0, "release --all")
+		wantSnapshots(r.world, 0)
+		r.WantFiles(movedDev, "data", "file-1")
+	}},
+	{advice.FinishCleanUp, "", func(r *reader) {
+		r.findsItsZoneFull()
+		r.diskpark(0, "move dev --to any")
+		r.Do(r.Cloud.DeleteVM("dev"))
+		r.Pass(2 * sandboxtest.SweepEvery)
+		r.readsAlert()
+		withheld := r.runs("diskpark delete-snapshots")
+		r.sees(withheld, "# This VM was moved to zone europe-west1-c")
+		r.runsFrom(withheld, "diskpark delete-snapshots")
+		wantSnapshots(r.world, 0)
+		r.WantFiles(movedDev, "data", "file-1")
+	}},
+	{advice.StartOrMove, "after a start with gcloud", func(r *reader) {
+		r.findsItsZoneFull()
+		r.Begin(r.Cloud.Start("dev"))
+		r.Pass(10 * time.Minute)
+		r.finds(r.diskpark(0, "status dev"))
+		r.runs("diskpark move")
+		r.WantFiles(movedDev, "data", "file-1")
+	}},
 	{advice.AskToMove, "", func(r *reader) {
 		parkedVM(r.world, "")
 		r.finds(r.diskpark(1, "move dev --to any"))

@@ -284,11 +284,22 @@ var cures = append([]cure{
 		r.runs("diskpark stop")
 		wantDisk(r.world, "data", false)
 	}},
+	{advice.Replace, "keeping both", func(r *reader) {
+		parkedVM(r.world, "")
+		r.Do(r.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
+		other, _ := r.Cloud.Disk("data")
+		r.readsStatus()
+		r.runs("diskpark restore", "NEW-NAME", "dev-data")
+		r.starts()
+		if now, _ := r.Cloud.Disk("data"); now.ID != other.ID {
+			r.T.Error("the other disk is gone")
+		}
+	}},
 	{advice.Replace, "stopped", func(r *reader) {
 		parkedVM(r.world, "")
 		r.Do(r.Cloud.CreateDisk(simulator.Disk{Name: "data", Labels: sandboxtest.Labels("goog-terraform-provisioned=true")}))
 		r.readsStatus()
-		r.runs("diskpark restore")
+		r.runsFrom(r.step[strings.Index(r.step, "; or"):], "diskpark restore")
 		r.starts()
 	}},
 	{advice.Replace, "running on the other disk", func(r *reader) {
@@ -299,7 +310,7 @@ var cures = append([]cure{
 		r.Pass(time.Hour)
 		r.readsStatus()
 		r.Do(r.Cloud.Stop("dev"))
-		r.runs("diskpark restore")
+		r.runsFrom(r.step[strings.Index(r.step, "; or"):], "diskpark restore")
 		r.starts()
 	}},
 	{advice.RestoreAsName, "", func(r *reader) {
@@ -343,6 +354,13 @@ var cures = append([]cure{
 		r.Do(r.Cloud.DeleteSnapshot(r.Record("dev").Disks[0].Latest.Snapshot))
 		r.readsStatus()
 		r.chooses(older)
+	}},
+	{advice.FindCopy, "", func(r *reader) {
+		parkedVM(r.world, "diskpark-storage=archive")
+		r.Do(r.Cloud.DeleteSnapshot(r.Cloud.Snapshots()[0].Name))
+		r.requestsStart()
+		r.sees(r.runs("diskpark delete-snapshots"), "gives up disk data: from then on, VM dev starts without it")
+		r.Settle("dev", running)
 	}},
 	{advice.ChooseSnapshot, "", func(r *reader) {
 		parkedVM(r.world, "")

@@ -177,3 +177,20 @@ func TestSnoozeTakesASelector(t *testing.T) {
 		r.sees(r.diskpark(0, "schedules"), "a, b, c\n")
 	}, declare(`{"office": {"stop": "0 19 * * *"}}`))
 }
+
+func TestSnoozeSpeaksInTheSchedulesTimeAndAnnouncesTheStop(t *testing.T) {
+	r := &reader{installation: sandbox.Project}
+	run(t, func(w *world) {
+		r.world, r.transport = w, w.Cloud.Transport(sandbox.Operator)
+		w.AddVM("dev", parkNow+" diskpark-schedule=office", "data")
+		w.Pass(10 * time.Minute)
+		const snooze = "snooze dev --until 2000-01-01T23:00Z"
+		r.sees(r.diskpark(0, snooze), "In the time zone of its schedule office, that is Sun 2000-01-02 12:45 +1345.")
+		r.sees(r.diskpark(0, "snooze dev --cancel"), "If a stop was skipped")
+		r.diskpark(0, snooze)
+		publish(w, request.StopTopic, `{"schedule": "office"}`)
+		w.Pass(10 * time.Minute)
+		r.sees(r.diskpark(0, "snooze dev --cancel"), "so diskpark will now stop dev")
+		w.Settle("dev", plan.Parked)
+	}, declare(`{"office": {"stop": "0 19 * * *", "time_zone": "Pacific/Chatham"}}`))
+}

@@ -48,6 +48,10 @@ func snapshotGone(d *track.Disk) advice.Problem {
 	if d.NameTaken() && d.Live.SourceSnapshotID == "" { // One that was made from a snapshot may have the data.
 		reason += ", and the data is gone with it, because the disk that now has that name is a different disk"
 	}
+	if recorded := d.Snapshot(d.Latest.Snapshot); recorded != nil && recorded.Archive {
+		reason += "; it was an archive snapshot, and the recycle bin does not hold those"
+		return advice.Problem{Code: advice.SnapshotGone, Reason: reason, Next: d.Advise(advice.FindCopy)}
+	}
 	if failure := d.Failing(resource.Recover); failure != nil {
 		reason += "; it could not be recovered: " + failure.Message
 	} else if d.BinClosed != "" {

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrNeedsReplace means that the order would replace a disk that exists.
-var ErrNeedsReplace = errors.New("add --replace to have diskpark take a snapshot of that disk, keep the snapshot, and then replace the disk")
+var ErrNeedsReplace = errors.New("add --replace to have diskpark take a snapshot of that disk, keep the snapshot, and then delete and replace the disk")
 
 // makeWay has another disk that holds an absent one's name snapshotted and deleted.
 func makeWay(s *track.State, d *track.Disk, replace bool) error {
@@ -26,6 +26,9 @@ func makeWay(s *track.State, d *track.Disk, replace bool) error {
 			Code: advice.NameTaken, Next: d.Advise(advice.CopyDisk),
 			Reason: "another disk is named " + d.Ref.Name + ", and diskpark can replace only a disk that it has snapshotted for this VM",
 		}
+	}
+	if !replace {
+		return fmt.Errorf("a disk named %s already exists: add --name %[1]s=NEW-NAME to keep both disks, or %w", d.Ref.Name, ErrNeedsReplace)
 	}
 	other := s.Own(d.Live, d.Order)
 	if other.Attachment() == nil {

@@ -176,13 +176,13 @@ func (p person) followAdvice(name string, step advice.Step) bool {
 		})
 	case advice.Replace:
 		return p.restore(name, nil, true)
-	case advice.RecoverSnapshot, advice.ChooseSnapshot:
+	case advice.RecoverSnapshot, advice.FindCopy, advice.ChooseSnapshot:
 		for _, s := range slices.Backward(p.judge.Copies) {
 			if s.Ready && s.VM != nil && s.VM.Exists() && s.VM.Name == name && s.Life.Away() && s.Life.Name == step.Disk.Name {
 				return p.restore(name, s, false)
 			}
 		}
-	case advice.RestoreOrDelete:
+	case advice.RestoreOrDelete, advice.FinishCleanUp:
 		_, exists := p.cloud.VM(name)
 		return !exists && p.restore(name, nil, false)
 	case advice.DetachDisk:
