@@ -560,3 +560,20 @@ func TestAPausedWorkersDetachIsFinishedBeforeAStartThoughAnEarlierDeleteFailed(t
 		}
 	})
 }
+
+func TestADiskMadeByHandFromWhatAnOldLedgerTakesForTheLatestIsNotAttached(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "diskpark-keep=2")
+		backup, older := w.Record("dev"), w.Cloud.Snapshots()[0].Name
+		w.Start("dev")
+		w.Put("dev", "data", "file-2")
+		w.Park("dev")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data", SourceSnapshot: older}))
+		_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
+		w.Must(err)
+		w.Request(request.StartTopic, "dev")
+		w.Pass(3 * time.Hour)
+		wantSent(w, attachDisk, 1)
+		wantProblem(w, advice.LedgerOutdated)
+	})
+}

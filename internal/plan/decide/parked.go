@@ -39,6 +39,9 @@ func reportDeviceTaken(s scene, d *track.Disk) (Step, bool) {
 // awaitRestore waits for a disk that is on its way by a call that this record does not know.
 func awaitRestore(s scene, d *track.Disk) (Step, bool) {
 	if d.Live != nil && d.Live.Status == resource.Ready {
+		if step, outdated := awaitRebuild(s, DiskParked); outdated {
+			return step, true
+		}
 		until := d.Live.Created.Add(track.ByHandTime)
 		return Step{State: DiskWaiting, Until: until, Reason: "someone has restored it by hand, so diskpark leaves it alone until " + resource.When(until)}, true
 	}

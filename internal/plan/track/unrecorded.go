@@ -30,6 +30,17 @@ func findUnrecorded(s *State) {
 	slices.Sort(s.Record.Unrecorded)
 }
 
+// lacksSnapshots reports whether the record lacks a finished snapshot, before findUnrecorded has had its turn.
+func lacksSnapshots(s *State) bool {
+	return len(s.Record.Unrecorded) > 0 || slices.ContainsFunc(s.Facts.Listed(), func(listed *resource.Snapshot) bool {
+		if _, unrecorded := Unrecorded(s, listed); !unrecorded {
+			return false
+		}
+		live, _ := s.Facts.Snapshot(listed.Name)
+		return live != nil && live.Status == resource.Ready
+	})
+}
+
 // Unrecorded reports whether a snapshot is about this VM and missing from its record, and returns its manifest.
 // One whose description cannot be read might be, as long as its label says so. Its manifest's format is then zero.
 func Unrecorded(s *State, snapshot *resource.Snapshot) (record.Manifest, bool) {
