@@ -299,7 +299,7 @@ var cures = append([]cure{
 		parkedVM(r.world, "")
 		r.Do(r.Cloud.CreateDisk(simulator.Disk{Name: "data", Labels: sandboxtest.Labels("goog-terraform-provisioned=true")}))
 		r.readsStatus()
-		r.runsFrom(r.step[strings.Index(r.step, "; or"):], "diskpark restore")
+		r.runs("diskpark restore", "with diskpark restore", "") // It passes over the first command.
 		r.starts()
 	}},
 	{advice.Replace, "running on the other disk", func(r *reader) {
@@ -310,7 +310,7 @@ var cures = append([]cure{
 		r.Pass(time.Hour)
 		r.readsStatus()
 		r.Do(r.Cloud.Stop("dev"))
-		r.runsFrom(r.step[strings.Index(r.step, "; or"):], "diskpark restore")
+		r.runs("diskpark restore", "with diskpark restore", "") // It passes over the first command.
 		r.starts()
 	}},
 	{advice.RestoreAsName, "", func(r *reader) {
