@@ -122,7 +122,7 @@ func (w *world) build(s script, roles sandbox.Roles) (err error) {
 	if w.setup.purges {
 		w.cloud.Grant(sandbox.Worker, sandbox.Project, "compute.recoverableSnapshots.list", "compute.recoverableSnapshots.delete")
 	}
-	w.judge = judge.New(w.cloud, judge.Installation{Worker: sandbox.Worker, NoDeletes: w.setup.noDeletes, Purges: w.setup.purges, NoBinAPI: options.NoRecycleBinAPI, FirstParks: w.setup.firstParks, StartTime: options.Times.Start}, clerk{w})
+	w.judge = judge.New(w.cloud, judge.Installation{Worker: sandbox.Worker, NoDeletes: w.setup.noDeletes, Purges: w.setup.purges, NoBinAPI: options.NoRecycleBinAPI, FirstParks: w.setup.firstParks}, clerk{w})
 	for _, spec := range w.setup.vms() {
 		w.seats = append(w.seats, &seat{spec, w.addVM(spec)})
 	}

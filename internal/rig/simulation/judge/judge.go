@@ -47,8 +47,6 @@ type Installation struct {
 	NoBinAPI bool
 	// FirstParks is the brake's limit, or 0.
 	FirstParks int
-	// StartTime is how long the platform takes over a start, and so how late it may stamp one.
-	StartTime time.Duration
 }
 
 // Judge watches one history.

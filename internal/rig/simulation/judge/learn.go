@@ -125,6 +125,8 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 		if own && from.Life.replaced && l.Link == made.SelfLink && l.id == 0 && l.Away() && l.replaceable {
 			from.Life = l
 		}
+		// An operator who names a snapshot of an earlier disk of this name sets aside the one that is parked.
+		l.replaceable = l.replaceable || own && from.named && l != from.Life && l.Link == made.SelfLink && l.id == 0 && l.on(vm).owed()
 	}
 	l := from.Life
 	if own && l.id != 0 && l.Link != made.SelfLink {

@@ -13,10 +13,11 @@ func (j *Judge) checkSnapshot(e simulator.Effect, s Sight) {
 	if !j.termsSeen(h, s).given && !h.replaceable && !j.excused(movedBeforeSnapshot, h.moved.After(s.of(vmFact))) {
 		j.Fail("P5", "it took a snapshot of %s, which it was not given", h)
 	}
+	instance, _ := j.cloud.VM(vm.Name) // A start that is stamped on it late looks like another run.
 	for _, earlier := range j.Copies {
 		const vouchedFor = 25 * time.Minute // after which the operations may no longer show that the VM has not run
 		same := earlier.disk == e.Disk.ID && earlier.id != e.Snapshot.ID && earlier.VM == vm && earlier.data == h.data && earlier.archive == j.copyOf(e).archive
-		idle := vm.lastRan.Before(earlier.requested) && vm.lastStarted.Add(j.StartTime).Before(earlier.requested)
+		idle := vm.lastRan.Before(earlier.requested) && vm.lastStarted.Before(earlier.requested) && instance.LastStartTimestamp.Before(earlier.looked)
 		idle = idle && !slices.ContainsFunc(h.holds, func(o *Hold) bool { return o.VM != vm && o.since.After(earlier.issued.Add(-freshRead)) })
 		if same && idle && time.Since(earlier.requested) < vouchedFor && !j.excused(secondSnapshot, j.lately(vm, earlier.requested.Add(-MaxPause-freshRead))) {
 			j.Fail("P6", "it took a second snapshot of %s, although nothing has changed since %s", h, earlier)

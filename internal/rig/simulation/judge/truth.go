@@ -184,8 +184,8 @@ type Copy struct {
 	number            int
 	id, disk          uint64
 	data, description string
-	// requested is when its call arrived, and issued when that left the worker.
-	requested, issued          time.Time
+	// requested is when its call arrived, issued when that left the worker, and looked when the worker had read the VM.
+	requested, issued, looked  time.Time
 	failed, deleted, recovered bool
 	// pruned means that diskpark deleted it.
 	archive, pruned bool
@@ -280,7 +280,7 @@ func (j *Judge) copyOf(e simulator.Effect) *Copy {
 		archive: e.Snapshot.SnapshotType == "ARCHIVE",
 	}
 	if s := j.sightOf(e.Operation); e.Principal == j.Worker {
-		c.VM, c.issued = s.vm, s.Issued
+		c.VM, c.issued, c.looked = s.vm, s.Issued, s.of(vmFact)
 	}
 	j.Copies = append(j.Copies, c)
 	return c
