@@ -46,7 +46,9 @@ func (j *Judge) CheckRest(statuses []Status) {
 		}
 	}
 	for _, d := range j.cloud.Disks() {
-		if (d.Status != "READY" || isScratch(&d)) && !j.excused(waitsForPerson, slices.ContainsFunc(statuses, func(s Status) bool { return s.Code != "" })) {
+		untraceable := func(c *Copy) bool { return c.id == d.SourceSnapshotID && c.forgotten && c.deleted && !isScratch(&d) }
+		if (d.Status != "READY" || isScratch(&d)) && !j.excused(waitsForPerson, slices.ContainsFunc(statuses, func(s Status) bool { return s.Code != "" })) &&
+			!j.excused(forgottenRestore, slices.ContainsFunc(j.Copies, untraceable)) {
 			j.Fail("P7", "disk %s is left %s", d.Name, d.Status)
 		}
 	}
