@@ -75,9 +75,12 @@ func (m Manifest) Entry() *Disk {
 	return &Disk{Ref: m.Disk, VMID: m.VMID, Origin: m.Origin, FromSnapshot: m.FromSnapshot, Order: m.Order}
 }
 
-// Latest can restore the disk, but never justifies a delete: its version matches nothing.
-func (m Manifest) Latest() Latest {
-	return Latest{Snapshot: m.Snapshot, Requested: m.Requested, Settings: m.Settings, Attachment: m.Attachment, Partial: m.Partial}
+// Latest can restore the disk, but never justifies a delete: its version has no timestamps, and so matches nothing.
+func (m Manifest) Latest(sourceDiskID string) Latest {
+	return Latest{
+		Snapshot: m.Snapshot, Requested: m.Requested, WaitFrom: m.Requested, Version: Version{DiskID: sourceDiskID},
+		Settings: m.Settings, Attachment: m.Attachment, Partial: m.Partial,
+	}
 }
 
 // description speaks to whoever finds the snapshot, and then holds the manifest, which begins at the first brace.

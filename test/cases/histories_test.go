@@ -577,3 +577,19 @@ func TestADiskMadeByHandFromWhatAnOldLedgerTakesForTheLatestIsNotAttached(t *tes
 		wantProblem(w, advice.LedgerOutdated)
 	})
 }
+
+func TestAnArchiveThatTheLedgerHasForgottenDoesNotShortenTheWait(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=park diskpark-after=2h diskpark-storage=archive", "data")
+		w.Request(request.StopTopic, "dev")
+		w.Until("the stop is sent", func() bool { return w.Sent(stopVM) == 1 })
+		backup := w.Record("dev")
+		w.Pass(10 * time.Minute)
+		_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
+		w.Must(err)
+		w.Pass(time.Hour)
+		wantSent(w, detachDisk, 0)
+		w.Pass(2 * time.Hour)
+		wantDisk(w, "data", false)
+	})
+}

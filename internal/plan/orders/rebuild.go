@@ -39,8 +39,7 @@ func Rebuild(in track.Input, by string) (*record.Record, []record.Manifest) {
 
 // resume takes up a disk from its latest snapshot.
 func resume(s *track.State, d *track.Disk, snapshot *resource.Snapshot, m record.Manifest) {
-	d.Latest, d.Ref, d.ID, d.Order = m.Latest(), m.Disk, snapshot.SourceDiskID, m.Order
-	d.Latest.Version.DiskID = snapshot.SourceDiskID
+	d.Latest, d.Ref, d.ID, d.Order = m.Latest(snapshot.SourceDiskID), m.Disk, snapshot.SourceDiskID, m.Order
 	d.Removed, d.OffVM, d.Replace, d.Recover = false, record.OffVM{}, record.Replacement{}, false
 	if !d.Owned() {
 		return

@@ -172,7 +172,7 @@ func (j *Judge) checkPower(vm *VM, alerted bool) {
 	})
 	tie := slices.ContainsFunc(j.requestsFor(vm), func(w wish) bool { return w.running != last.running && tied(w.at, last.at) })
 	// The ledger may also have forgotten the call of a worker that was paused.
-	forgotten := j.rolledBack.After(last.at) || slices.ContainsFunc(j.accepted(last.at, vm.id, "start", "stop"), func(op simulator.Operation) bool {
+	forgotten := j.rolledBack.After(last.at) || last.forgotten || slices.ContainsFunc(j.accepted(last.at, vm.id, "start", "stop"), func(op simulator.Operation) bool {
 		return op.User == j.Worker && j.sightOf(op).Issued.Before(j.rolledBack)
 	})
 	if !j.excused(crossedPower, crossed) && !j.excused(sameMillisecond, tie) && !j.excused(forgottenRequest, forgotten) {

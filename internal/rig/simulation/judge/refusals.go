@@ -51,7 +51,8 @@ func (j *Judge) refusedStarts(vm *VM) (wishes []wish) {
 		caused, near := a.diskKnown, a.diskAway || j.faulted.After(a.at.Add(-MaxPause))
 		for _, op := range ops {
 			if op.User == j.Worker && (op.OperationType == "createSnapshot" || op.OperationType == "detachDisk") && j.sightOf(op).vm == vm {
-				caused = caused || op.Error == nil && op.InsertTime.Before(a.at) && (op.EndTime.IsZero() || op.EndTime.After(a.at))
+				inTheWay := op.Error == nil && op.InsertTime.Before(a.at) && (op.EndTime.IsZero() || op.EndTime.After(a.at))
+				caused, a.forgotten = caused || inTheWay, a.forgotten || inTheWay && j.sightOf(op).of(vmFact).Before(j.rolledBack)
 				near = near || op.InsertTime.Sub(a.at) < time.Minute+MaxSkew+MaxPause && (op.EndTime.IsZero() || a.at.Sub(op.EndTime.Time) < MaxPause)
 			}
 		}

@@ -211,6 +211,8 @@ type wish struct {
 	name    string
 	// optional marks a refused start that diskpark need not carry out, and mistaken one that it did not cause.
 	optional, mistaken bool
+	// forgotten marks a refused start whose cause was a call that the ledger had forgotten.
+	forgotten bool
 	// scheduled marks what a schedule asked for, and nextStart is the start that it then had in store, if that was declared.
 	scheduled bool
 	nextStart time.Time
