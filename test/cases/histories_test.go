@@ -593,3 +593,16 @@ func TestAnArchiveThatTheLedgerHasForgottenDoesNotShortenTheWait(t *testing.T) {
 		wantDisk(w, "data", false)
 	})
 }
+
+func TestAParkedDiskThatIsToComeBackForGoodKeepsThreeSnapshots(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "diskpark-keep=2")
+		w.Start("dev")
+		w.Park("dev")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data", SourceSnapshot: w.Record("dev").Disks[0].Latest.Snapshot}))
+		w.Do(w.Cloud.LabelVM("dev", "diskpark", "snapshot"))
+		w.Do(w.Cloud.LabelVM("dev", "diskpark-keep", ""))
+		w.Pass(20 * time.Minute)
+		wantSent(w, "compute.snapshots.delete", 0)
+	})
+}

@@ -100,9 +100,11 @@ func keepCount(c candidate) int {
 	switch {
 	case c.state.Policy.Keep > 0:
 		return c.state.Policy.Keep
-	case c.state.Policy.KeepNone || c.disk.IsParked() || track.WhyKeep(c.disk) == "":
+	case c.state.Policy.KeepNone:
 		return keepParked
-	default:
+	case track.WhyLabelsKeep(c.disk) != "" || !c.disk.IsParked() && track.WhyKeep(c.disk) != "":
 		return keepOthers
+	default:
+		return keepParked
 	}
 }
