@@ -236,6 +236,21 @@ func TestAScratchDiskThatTheLedgerHasForgottenIsDeleted(t *testing.T) {
 	})
 }
 
+func TestAScratchDiskThatTheLedgerHasForgottenIsDeletedThoughTheVMHasStarted(t *testing.T) {
+	operate(t, func(r *reader, _ *watchedStore) {
+		parkedVM(r.world, "")
+		backup := r.Record("dev")
+		r.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrOrgPolicy})
+		r.diskpark(1, "verify dev")
+		_, err := r.App.Ledger.Put(t.Context(), r.Preview("dev").Entry, backup)
+		r.Must(err)
+		r.Start("dev")
+		r.Heal()
+		r.Pass(10 * time.Minute)
+		wantNoScratch(r.world)
+	})
+}
+
 func TestAScratchDiskThatAStalledCallMakesAfterTheStartIsDeleted(t *testing.T) {
 	run(t, func(w *world) {
 		parkedVM(w, "")

@@ -57,7 +57,9 @@ func mayHaveScratch(s *State, d *Disk) bool {
 	if r.Open || d.rehearsalEnded() {
 		return true
 	}
-	sought := s.Facts.Asked(evidence.Fact{Kind: evidence.LeftoversFact}) && (r.Scratch.Name != "" || d.IsParked())
+	// A ledger that was put back may have forgotten one. A disk that is on its way to being parked can be checked afterwards.
+	parking := d.In(Attached|Detached) && s.Is(resource.Stopped) && d.Latest.Parking && d.ID == d.Latest.Version.DiskID
+	sought := s.Facts.Asked(evidence.Fact{Kind: evidence.LeftoversFact}) && (r.Scratch.Name != "" || len(d.Snapshots) > 0 && !parking)
 	return (r.Ordered || sought) && !s.Starting()
 }
 
