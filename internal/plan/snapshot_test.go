@@ -71,7 +71,7 @@ func TestASnapshotThatFinishesLateIsNotTheLatest(t *testing.T) {
 	slow := w.begin(resource.TakeSnapshot)
 	newer := w.start().rest().stop().rest().latest()
 	w.carryOut(slow)
-	want(t, "what follows", spell(w.settle()), "prune")
+	want(t, "what follows", spell(w.settle()), "detach data, delete data, prune")
 	want(t, "the source", w.request(resource.Start).intend(resource.Restore).Snapshot.Name, newer)
 }
 

@@ -606,3 +606,30 @@ func TestAParkedDiskThatIsToComeBackForGoodKeepsThreeSnapshots(t *testing.T) {
 		wantSent(w, "compute.snapshots.delete", 0)
 	})
 }
+
+func TestADiskStaysAttachedWhileAnOvertakenSnapshotOfItIsStillBeingTaken(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data", "logs")
+		w.Inject(createSnapshot, 1, simulator.Fault{Takes: 30 * time.Minute})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(time.Minute)
+		w.Do(w.Cloud.Start("dev"))
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(20 * time.Minute)
+		wantSent(w, createSnapshot, 4)
+		wantSent(w, detachDisk, 0)
+		w.Pass(20 * time.Minute)
+		w.WantStatus("dev", plan.Parked)
+	})
+}
+
+func TestAPreemptionDuringAHostErrorDoesNotCallOffTheRestart(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Begin(w.Cloud.HostError("dev"))
+		w.Begin(w.Cloud.Preempt("dev"))
+		w.Pass(20 * time.Minute)
+		wantSent(w, createSnapshot, 0)
+		wantPower(w, "dev", "RUNNING")
+	})
+}

@@ -39,9 +39,14 @@ func sharedReadOnly(s scene, d *track.Disk) bool {
 	return d.Attachment().ReadOnly && (shared || d.Live.Settings.AccessMode == resource.ReadOnlyMany)
 }
 
+// awaitSnapshot also waits for a slow one that the latest has overtaken, since Google may refuse to delete its disk.
 func awaitSnapshot(_ scene, d *track.Disk) (Step, bool) {
 	step := Step{State: DiskSnapshotting, Verb: resource.TakeSnapshot, Deferred: true, Reason: "snapshot " + d.Latest.Snapshot + " is being taken"}
-	return step, d.RunsFor(resource.TakeSnapshot, d.Latest.Snapshot) && d.Unchanged()
+	if d.RunsFor(resource.TakeSnapshot, d.Latest.Snapshot) {
+		return step, d.Unchanged()
+	}
+	step.Reason = "an earlier snapshot of it is still being taken"
+	return step, d.Runs(resource.TakeSnapshot) && d.UpToDate()
 }
 
 func takeSnapshot(s scene, d *track.Disk) (Step, bool) {

@@ -46,7 +46,7 @@ func awaitSet(s scene, d *track.Disk) (Step, bool) {
 		if o == d {
 			continue
 		}
-		ready := o.UpToDate() && !lacksArchive(s, o) && (o.RunWouldShow() || !d.RunWouldShow())
+		ready := o.UpToDate() && !o.Runs(resource.TakeSnapshot) && !lacksArchive(s, o) && (o.RunWouldShow() || !d.RunWouldShow())
 		if !ready || cannotDetach(o) && !cannotDetach(d) {
 			return Step{State: DiskWaiting, Reason: "it is snapshotted, and will be parked together with disk " + o.Ref.Name}, true
 		}

@@ -81,9 +81,11 @@ func (ops Operations) PowerAttempt() *operation {
 	return ops.newest(func(op operation) bool { return op.Effect.ChangesPower() })
 }
 
-// PowerChange returns a start or a stop of any kind that has not failed.
-func (ops Operations) PowerChange() *operation {
-	return ops.newest(func(op operation) bool { return op.Effect.ChangesPower() && op.Fault == nil })
+// CrashOrSequel returns a crash, or what settles whether the VM comes back from one: any start, or a stop that someone asked for.
+func (ops Operations) CrashOrSequel() *operation {
+	return ops.newest(func(op operation) bool {
+		return op.Fault == nil && (op.Effect == resource.Crashes || op.Effect == resource.Starts || op.Effect == resource.Stops && op.User != "system")
+	})
 }
 
 // LastStarts returns the last start that has not failed, and the first that it overlaps, which is the one that boots the VM.

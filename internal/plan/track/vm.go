@@ -91,7 +91,7 @@ func recordPowerChanges(s *State) {
 // noticeCrash remembers a stop that the platform will undo by itself, since the
 // operation that says so does not last.
 func noticeCrash(s *State) {
-	last := s.Facts.OperationsIfAsked().PowerChange()
+	last := s.Facts.OperationsIfAsked().CrashOrSequel()
 	switch vm := s.VM; {
 	case vm == nil:
 	case last != nil && last.Effect == resource.Crashes && vm.AutomaticRestart && s.Is(resource.Stopped):

@@ -137,9 +137,7 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 			j.byDisk[h.Disk().ID].on(vm).attach(h.Attachment)
 		}
 	}
-	// An owner who has destroyed the last write may settle for the newest that is left.
-	best := !slices.ContainsFunc(j.copiesOf(l), func(o *Copy) bool { return len(o.data) > len(from.data) }) && l.Away() && !j.saved(l)
-	if l.id == 0 && (own || l.Link == made.SelfLink && (from.data == l.data || best)) {
+	if l.id == 0 && (own || l.Link == made.SelfLink && j.bestLeft(l, from)) {
 		if own && (from.named || l.Link != made.SelfLink) {
 			j.fork(l, vm)
 		}
@@ -149,6 +147,11 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 		l.altered = l.altered || !own
 		l.forked = !own && slices.ContainsFunc(j.copiesOf(l), func(o *Copy) bool { return o.number > from.number })
 	}
+}
+
+// bestLeft reports whether a snapshot has a disk's last write. An owner who has destroyed that may settle for the newest that is left.
+func (j *Judge) bestLeft(l *Life, c *Copy) bool {
+	return c.data == l.data || l.Away() && !slices.ContainsFunc(j.copiesOf(l), func(o *Copy) bool { return len(o.data) > len(c.data) })
 }
 
 // learnOfPurpose goes by where a disk that a person made from a snapshot is first attached. On another VM
@@ -163,7 +166,7 @@ func (j *Judge) learnOfPurpose(e simulator.Effect) {
 	switch h := from.Life.on(vm); {
 	case from.Life == l && !h.owed():
 		j.fork(l, vm)
-	case h.owed() && h.id == 0 && same.SourceSnapshotID != from.id && h.data == l.data && h.Attachment.DeviceName == e.Attachment.DeviceName:
+	case h.owed() && h.id == 0 && same.SourceSnapshotID != from.id && j.bestLeft(h.Life, from) && h.Attachment.DeviceName == e.Attachment.DeviceName:
 		l.id, l.data = 0, ""
 		from.lastOfSettings = from.lastOfSettings || settingsOf(e.Disk) != settingsOf(h.Disk())
 		j.embody(h.Life, e.Disk)
