@@ -37,7 +37,7 @@ func (b *bench) sweepCosts(t *testing.T) map[int]sweepCost {
 	}
 	aged := b.agedPair(t)
 	tiny, small, large := newSweeper(t, aged, 10), newSweeper(t, aged, 1000), newSweeper(t, aged, 10_000)
-	for range 3 {
+	for range 7 {
 		for _, next := range []*sweeper{tiny, small, small, large, small} {
 			next.sweep()
 		}
