@@ -160,6 +160,7 @@ func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 	j.checkReturnsWithSet(h, e, s)
 	switch owed := h.owed() || h.handedBack; {
 	case owed && !h.takenFromAnother() && placeOf(e.Attachment) == placeOf(h.Attachment):
+	case h.handedBack && h.replaceable && !h.takenFromAnother() && placeOf(e.Attachment) == placeOf(h.parkedAs):
 	case j.excused(forfeitAttached, h.forfeit), j.excused(movedBeforeAttach, h.moved.After(s.of(h.fact())) && !h.owed()):
 	case h.takenFromAnother():
 		j.Fail("P5", "it attached %s to %s, although it owes it to another VM", h, h.VM)

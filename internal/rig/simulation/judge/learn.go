@@ -83,7 +83,9 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 	switch e.Kind {
 	case simulator.DiskAttached:
 		h := j.holdIn(e)
-		h.handedBack = !own && (h.owed() || h.handedBack)
+		if h.handedBack = !own && (h.owed() || h.handedBack); h.owed() && !own {
+			h.parkedAs = h.Attachment
+		}
 		h.attach(e.Attachment)
 		for _, gone := range slices.Clone(h.VM.Holds) {
 			if _, restoring := j.cloud.Disk(gone.Link); !own && gone.id == 0 && (!restoring || gone.Link == l.Link) {

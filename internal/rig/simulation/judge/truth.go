@@ -131,6 +131,8 @@ type Hold struct {
 	since time.Time
 	// handedBack means that a person attached it while it was away.
 	handedBack bool
+	// parkedAs is how it was attached before that, and so how it comes back if an operator has that person's disk replaced.
+	parkedAs simulator.AttachedDisk
 	// forgotten is that of its Life, but ends only with a snapshot for this VM.
 	forgotten bool
 }
