@@ -18,11 +18,8 @@ import (
 func (w *world) conclude() {
 	w.tell(changes, "the faults end")
 	w.calm, w.traps, w.outages = true, nil, nil
-	// A VM whose boot disk a person took would refuse its data disks for ever, and diskpark would rightly keep trying.
-	bootless := slices.ContainsFunc(w.seats, func(s *seat) bool { return w.judge.Bootless(s.vm) })
-	w.cloud.Configure(func(o *simulator.Options) {
-		o.ListLag, o.Quirks.BootlessRefusesDataDisk = 0, o.Quirks.BootlessRefusesDataDisk && !bootless
-	})
+	w.cloud.Configure(func(o *simulator.Options) { o.ListLag = 0 })
+	w.endBlindRetries()
 	if w.drain() && w.judge.Paused() && !w.operator().resume() {
 		w.judge.Fail("P7", "diskpark cannot be resumed")
 	}
@@ -44,6 +41,23 @@ func (w *world) conclude() {
 	if w.drain() {
 		w.judge.CheckReturn(w.statuses())
 		w.judge.CheckLosses()
+	}
+}
+
+// endBlindRetries turns off a quirk under which an attach would be refused for ever, with no way to tell but to try it.
+// diskpark rightly keeps trying, so the history would never come to rest.
+func (w *world) endBlindRetries() {
+	bootless := slices.ContainsFunc(w.seats, func(s *seat) bool { return w.judge.Bootless(s.vm) })
+	heldUnseen := w.judge.HeldUnseen()
+	var ended bool
+	w.cloud.Configure(func(o *simulator.Options) {
+		was := o.Quirks
+		o.Quirks.BootlessRefusesDataDisk = was.BootlessRefusesDataDisk && !bootless
+		o.Quirks.UsersOmitStoppedVMs = was.UsersOmitStoppedVMs && !heldUnseen
+		ended = o.Quirks != was
+	})
+	if ended {
+		w.judge.NoteBlindRetries()
 	}
 }
 
@@ -110,6 +124,7 @@ func (w *world) settle() bool {
 		if !w.drain() {
 			return false
 		}
+		w.endBlindRetries()
 		gap, writes := longestWait, w.writes
 		if w.judge.Pending() {
 			gap = sweepEvery // A request must get its chances before it expires.

@@ -136,6 +136,17 @@ func (j *Judge) Bootless(vm *VM) bool {
 	})
 }
 
+// HeldUnseen reports whether a VM is owed a disk that a stopped VM has, although the disk's timestamps do not show that.
+func (j *Judge) HeldUnseen() bool {
+	return slices.ContainsFunc(j.Lives, func(l *Life) bool {
+		if !l.Away() || !slices.ContainsFunc(l.holds, func(h *Hold) bool { return h.Attached() && j.power(h.VM) == "TERMINATED" }) {
+			return false
+		}
+		disk, _ := j.cloud.Disk(l.Link)
+		return !disk.LastAttachTimestamp.After(disk.LastDetachTimestamp.Time)
+	})
+}
+
 // rationed reports whether the limit of six snapshots or restores an hour was met.
 func (j *Judge) rationed() bool {
 	return slices.ContainsFunc(j.cloud.Operations(), func(op simulator.Operation) bool {

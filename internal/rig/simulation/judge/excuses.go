@@ -68,6 +68,7 @@ var (
 	inDoubt         = declare(otherwise, "diskpark reports that a parked disk may have been used, although it was not")
 	sameMillisecond = declare(otherwise, "A start and a stop are requested in the same millisecond")
 	mistakenRefusal = declare(otherwise, "diskpark carries out a start that was refused for a reason other than parking")
+	blindRetries    = declare(otherwise, "diskpark keeps trying to attach a disk, because only trying shows whether it can")
 	waitsForPerson  = declare(otherwise, "A disk or a request waits because of a problem that diskpark has correctly reported")
 )
 

@@ -32,6 +32,9 @@ func (v *VM) NoteMeddling() { v.disturbed = time.Now() }
 // NoteFault takes a call that was made to fail.
 func (j *Judge) NoteFault() { j.faulted = time.Now() }
 
+// NoteBlindRetries takes the end of a quirk that would have kept diskpark trying an attach for ever.
+func (j *Judge) NoteBlindRetries() { j.excused(blindRetries, true) }
+
 // NoteRefusal takes a write of diskpark's that the platform has refused.
 func (j *Judge) NoteRefusal() { j.refused = true }
 
