@@ -30,7 +30,7 @@ const (
 	thoroughEvery = time.Hour
 	// gcPercent trades a little time for much memory. The heap is mostly the fleet's lists,
 	// which live until the sweep ends, and by default it would grow to twice their size.
-	gcPercent = 30
+	gcPercent = 40
 )
 
 // Handler returns the function. Any POST runs one sweep.

@@ -19,9 +19,11 @@ const (
 var (
 	namePattern   = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`)
 	scopePattern  = regexp.MustCompile(`^(global|aggregated|zones/[a-z]+(-[a-z]+)+\d+-[a-z]|regions/[a-z]+(-[a-z]+)+\d+)$`)
-	labelKeyForm  = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValForm  = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
 	requestIDForm = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+	// A count such as {0,63} would copy Unicode's tables that often, which takes megabytes. Lengths are checked apart.
+	labelKeyForm = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValForm = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 )
 
 // An address is a link taken apart.
@@ -144,7 +146,8 @@ func checkLabels(labels map[string]string) error {
 		return invalidField("resource.labels", len(labels), "A resource can have at most 64 labels.")
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if !labelKeyForm.MatchString(key) || !labelValForm.MatchString(labels[key]) {
+		tooLong := max(utf8.RuneCountInString(key), utf8.RuneCountInString(labels[key])) > 63
+		if tooLong || !labelKeyForm.MatchString(key) || !labelValForm.MatchString(labels[key]) {
 			return invalidField("resource.labels", key+"="+labels[key], "Keys and values hold at most 63 lowercase "+
 				"letters, digits, underscores and dashes, and keys start with a letter.")
 		}
