@@ -150,11 +150,21 @@ func (s *Survey) disks(ctx context.Context, entry *record.Record, vm *resource.V
 	return disks, nil
 }
 
-// snapshots gets each disk's latest, and trusts the list for the rest.
+// snapshots gets each disk's latest, and trusts the list for the others that it has. It lacks
+// those that an earlier VM of this name made before it was renamed, since their labels name neither.
 func (s *Survey) snapshots(ctx context.Context, entry *record.Record, listed []*resource.Snapshot) (map[string]*resource.Snapshot, error) {
 	snapshots := byName(listed)
 	for _, d := range entry.Disks {
-		if name := d.Latest.Snapshot; name != "" {
+		var names []string
+		if d.Latest.Snapshot != "" {
+			names = append(names, d.Latest.Snapshot)
+		}
+		for _, recorded := range d.Snapshots {
+			if snapshots[recorded.Name] == nil && recorded.Name != d.Latest.Snapshot {
+				names = append(names, recorded.Name)
+			}
+		}
+		for _, name := range names {
 			var err error
 			if snapshots[name], err = s.Cloud.Snapshot(ctx, entry.VM.Project, name); err != nil {
 				return nil, err

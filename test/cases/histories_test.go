@@ -633,3 +633,17 @@ func TestAPreemptionDuringAHostErrorDoesNotCallOffTheRestart(t *testing.T) {
 		wantPower(w, "dev", "RUNNING")
 	})
 }
+
+func TestStatusCountsEverySnapshotOfARenamedVMWhoseNameAnotherHasTaken(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "diskpark-keep=2")
+		w.Start("dev")
+		w.Park("dev")
+		w.Do(w.Cloud.Rename("dev", "prod"))
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.DeleteVM("prod"))
+		w.AddVM("prod", parkNow, "other")
+		w.Pass(10 * time.Minute)
+		w.WantStatus("prod", plan.Attention, "left behind (2)")
+	})
+}
