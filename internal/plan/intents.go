@@ -78,7 +78,7 @@ func intendForDisk(s *track.State, d *track.Disk, step decide.Step) resource.Cal
 	case resource.Restore:
 		call.Settings, call.Snapshot = d.Latest.Settings, *d.ReadyLatest()
 	default:
-		call.Attachment, call.Snapshot, call.DiskID = d.Latest.Attachment, *d.ReadyLatest(), d.Live.ID
+		call.Attachment, call.Snapshot, call.DiskID = d.Latest.Attachment, *d.LiveLatest(), d.Live.ID
 		if call.ByName {
 			call.Seen = d.Live
 		}

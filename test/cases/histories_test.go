@@ -647,3 +647,21 @@ func TestStatusCountsEverySnapshotOfARenamedVMWhoseNameAnotherHasTaken(t *testin
 		w.WantStatus("prod", plan.Attention, "left behind (2)")
 	})
 }
+
+func TestADiskThatIsGivenUpDuringARestoreThatFailsIsNotLeftBehind(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Inject(createDisk, 1, simulator.Fault{LeaveFailed: true})
+		w.Request(request.StartTopic, "dev")
+		w.Until("the restore is sent", func() bool { return w.Sent(createDisk) == 1 })
+		w.Pass(5 * time.Second)
+		view := w.Preview("dev")
+		ordered, err := orders.DeleteSnapshots(view.Input, []string{view.Record.Disks[0].Latest.Snapshot}, sandbox.Operator)
+		w.Must(err)
+		_, err = w.App.Ledger.Put(w.T.Context(), view.Entry, ordered)
+		w.Must(err)
+		w.Pass(20 * time.Minute)
+		wantSnapshots(w, 0)
+		wantDisk(w, "data", false)
+	})
+}

@@ -32,11 +32,14 @@ func recoverSnapshot(s scene, d *track.Disk) (Step, bool) {
 }
 
 // reportLostSnapshot never steps back to older data by itself (P2).
-func reportLostSnapshot(_ scene, d *track.Disk) (Step, bool) {
+func reportLostSnapshot(s scene, d *track.Disk) (Step, bool) {
 	if d.Live != nil && d.Live.Status != resource.Failed && !d.NameTaken() {
 		return Step{}, false // The disk itself is back, or on its way.
 	}
 	if recorded := d.Snapshot(d.Latest.Snapshot); recorded != nil && recorded.ToDelete {
+		if d.MadeFromLatest(d.Live) && !d.NameTaken() && d.LiveLatest() != nil {
+			return removeFailedRestore(s, d) // Once the snapshot is gone, nothing shows that diskpark made that disk.
+		}
 		return Step{State: DiskOrphaned, Reason: "an operator has asked to delete the snapshot that is its only copy"}, true
 	}
 	problem := snapshotGone(d)

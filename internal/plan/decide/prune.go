@@ -41,6 +41,7 @@ var pruneRules = []struct {
 }{
 	{"keepWhileFrozen", func(c candidate) bool { return c.disk.Owned() && !c.disk.Seen || track.WhyFrozen(c.disk) != "" }, ""},
 	{"awaitPrune", func(c candidate) bool { return c.disk.RunsFor(resource.Prune, c.Name) }, ""},
+	{"keepDuringDelete", func(c candidate) bool { return c.step.Verb == resource.Delete && c.Name == c.disk.Latest.Snapshot }, ""},
 	{"pruneMarked", func(c candidate) bool { return c.ToDelete }, "has failed, or an operator has asked to delete it"},
 	{"keepSpared", func(c candidate) bool { return c.Spared }, ""},
 	{"keepOrphaned", func(c candidate) bool { return !c.disk.Owned() || !c.disk.Given() }, ""},

@@ -21,10 +21,18 @@ func (d *Disk) UpToDate() bool {
 	return d.Unchanged() && d.ReadyLatest() != nil && d.ReadyLatest().SourceDiskID == d.ID
 }
 
-// ReadyLatest returns the latest snapshot if it is recorded and was seen READY in this pass.
+// ReadyLatest returns the latest snapshot if it is recorded, is not about to be deleted, and was seen READY in this pass.
 func (d *Disk) ReadyLatest() *resource.Snapshot {
+	if recorded := d.Snapshot(d.Latest.Snapshot); recorded != nil && recorded.ToDelete {
+		return nil
+	}
+	return d.LiveLatest()
+}
+
+// LiveLatest is ReadyLatest, even if the snapshot is about to be deleted.
+func (d *Disk) LiveLatest() *resource.Snapshot {
 	recorded := d.Snapshot(d.Latest.Snapshot)
-	if recorded == nil || recorded.ToDelete {
+	if recorded == nil {
 		return nil
 	}
 	live, _ := d.state.Facts.Snapshot(recorded.Name)
