@@ -13,7 +13,7 @@ var (
 	// The executor checks each detach, delete and prune again, apart from the planner.
 	noAudit = returns("reconcile.audit", "nil")
 
-	anyStatus        = never(track+"Disk.ReadyLatest", "Status != Ready")
+	anyStatus        = never(track+"Disk.LiveLatest", "Status != Ready")
 	noCheckOnDetach  = never(track+"recordDetached", "ranSince()")
 	noCheckWhileAway = returns(track+"attachedElsewhere", "false")
 )
@@ -27,7 +27,7 @@ var simulated = []bug{
 		never(track+"settleSnapshot", "Status == Changing"), replace(track+"settleSnapshot", "Status != Ready", "live.Status == resource.Failed")),
 	planted("a clean operation means a good snapshot", noAudit, anyStatus, never(track+"settleSnapshot", "Status != Ready")),
 	planted("a recorded snapshot is taken to exist", noAudit, returns(track+"checkSnapshot", ""),
-		begins(track+"Disk.ReadyLatest", `if s := d.Snapshot(d.Latest.Snapshot); s != nil && !s.ToDelete {
+		begins(track+"Disk.LiveLatest", `if s := d.Snapshot(d.Latest.Snapshot); s != nil {
 			return &resource.Snapshot{Name: s.Name, ID: s.ID, SourceDiskID: d.ID, Status: resource.Ready}
 		}`)),
 	planted("the VM's timestamps alone show that it has not run", noAudit, returns(evidence+"Operations.StartedSince", "false")),
