@@ -133,6 +133,8 @@ type Snapshot struct {
 	SourceDiskID string `json:"sourceDiskId,omitempty"`
 	// Recovered is when diskpark last took the snapshot out of the recycle bin, after someone had deleted it.
 	Recovered time.Time `json:"recovered,omitzero"`
+	// Missing is set on a latest snapshot that someone has deleted. Bytes cannot show that, since a snapshot of an unchanged disk stores none.
+	Missing bool `json:"missing,omitempty"`
 	// Spared snapshots are outside retention: only an operator deletes them.
 	Spared bool `json:"spared,omitempty"`
 	// ToDelete snapshots failed, or were named by an operator, and are never relied on again.

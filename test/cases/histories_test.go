@@ -666,3 +666,28 @@ func TestADiskThatIsGivenUpDuringARestoreThatFailsIsNotLeftBehind(t *testing.T) 
 		wantDisk(w, "data", false)
 	})
 }
+
+func TestAnOrphansLatestSnapshotIsRecoveredThoughItStoredNoBytesOfItsOwn(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow+" diskpark-keep=2", "data")
+		w.Inject(detachDisk, 1, simulator.Fault{Refuse: simulator.ErrUnavailable})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the detach is refused", func() bool { return w.Sent(detachDisk) == 1 })
+		w.Do(w.Cloud.Start("dev"))
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.DeleteVM("dev"))
+		w.Pass(10 * time.Minute)
+		snapshots := w.Record("dev").Disks[0].Snapshots
+		if len(snapshots) != 2 || snapshots[1].Bytes != 0 {
+			t.Fatalf("snapshots = %+v, want a second one that stores nothing", snapshots)
+		}
+		for _, snapshot := range snapshots {
+			w.Do(w.Cloud.DeleteSnapshot(snapshot.Name))
+		}
+		w.Pass(20 * time.Minute)
+		if left := w.Cloud.Snapshots(); len(left) != 1 || left[0].Name != snapshots[1].Name {
+			t.Errorf("snapshots = %+v, want the latest recovered", left)
+		}
+	})
+}

@@ -35,7 +35,7 @@ func SoughtUntil(d *Disk) time.Time { return d.Sought.Add(resource.ListLag) }
 // copy of an orphan, it is sought in the recycle bin, and reported unless it is there.
 func noticeLostOrphan(s *State, d *Disk, gone record.Snapshot) {
 	latest := gone.Name == d.Latest.Snapshot
-	newer := func(o record.Snapshot) bool { return o.Bytes > 0 && !o.ToDelete && o.Requested.After(gone.Requested) }
+	newer := func(o record.Snapshot) bool { return !o.Missing && !o.ToDelete && o.Requested.After(gone.Requested) }
 	if d.Owned() || gone.ToDelete || !latest && slices.ContainsFunc(d.Snapshots, newer) || !d.See() || d.Exists() || d.MadeFromLatest(d.Live) {
 		return
 	}

@@ -34,18 +34,18 @@ func checkSnapshots(s *State) {
 
 func checkSnapshot(s *State, d *Disk, recorded record.Snapshot) {
 	live, seen := s.Facts.Snapshot(recorded.Name)
-	if seen && live == nil && recorded.Bytes > 0 {
+	if seen && live == nil && !recorded.Missing {
 		noticeLostOrphan(s, d, recorded)
 	}
-	switch {
+	switch entry := d.Snapshot(recorded.Name); {
 	case !seen:
 	case live != nil && live.ID == recorded.ID:
-		d.Snapshot(recorded.Name).Bytes = live.StoredBytes
+		entry.Bytes, entry.Missing = live.StoredBytes, false
 	case live != nil && recorded.Name == d.Latest.Snapshot && restsOnLatest(d) && !d.MadeFromLatest(d.Live) && isRecovered(d, recorded, live):
-		d.Snapshot(recorded.Name).ID, d.Snapshot(recorded.Name).Bytes = live.ID, live.StoredBytes
+		entry.ID, entry.Bytes, entry.Missing = live.ID, live.StoredBytes, false
 	case recorded.Name == d.Latest.Snapshot && !recorded.ToDelete && (d.IsOffVM() || !d.Sought.IsZero() || !d.Owned() && len(d.Snapshots) > 1):
 		// Its ID is still how a disk made from it is recognised, and no older one may pass for the latest (P2).
-		d.Snapshot(recorded.Name).Bytes = 0
+		entry.Bytes, entry.Missing = 0, true
 	default:
 		forgetSnapshot(s, d, recorded.Name, record.Event{Kind: record.SnapshotMissing})
 	}
