@@ -46,7 +46,7 @@ type pacer struct {
 	minute     time.Time
 	used, held Cost
 	reserved   map[resource.Verb]int
-	// ranOut is the last minute whose allowance was not enough, and crowded the last in which a call had to wait for room.
+	// ranOut is the last minute whose allowance was not enough, and crowded the last in which a pass had to wait for quota or for room.
 	ranOut, crowded time.Time
 }
 
@@ -106,13 +106,14 @@ func (z *Zone) Admit(ctx context.Context, cost Cost, canWait bool) (*Turn, time.
 		return p.used.Reads+also.Reads+cost.Reads <= allowance && p.used.Writes+also.Writes+cost.Writes <= allowance
 	}
 	left := time.Until(p.minute.Add(time.Minute))
-	switch scarce := p.minute.Sub(p.ranOut) <= time.Minute || p.crowded.Equal(p.minute); {
+	switch scarce := p.minute.Sub(p.crowded) <= time.Minute; {
 	case !fits(Cost{}):
-		p.ranOut = p.minute
+		p.ranOut, p.crowded = p.minute, p.minute
 		return nil, left
 	case canWait && scarce && left > leftovers:
 		return nil, left - leftovers
 	case !fits(p.held):
+		p.crowded = p.minute
 		return nil, min(left, time.Second)
 	}
 	p.held = Cost{p.held.Reads + cost.Reads, p.held.Writes + cost.Writes}

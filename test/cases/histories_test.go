@@ -656,7 +656,7 @@ func TestADiskThatIsGivenUpDuringARestoreThatFailsIsNotLeftBehind(t *testing.T) 
 		w.Until("the restore is sent", func() bool { return w.Sent(createDisk) == 1 })
 		w.Pass(5 * time.Second)
 		view := w.Preview("dev")
-		view.Input.Now = view.Input.Now.Add(time.Minute) // By the operator's fast clock, no worker is restoring the disk.
+		view.Now = view.Now.Add(time.Minute) // By the operator's fast clock, no worker is restoring the disk.
 		ordered, err := orders.DeleteSnapshots(view.Input, []string{view.Record.Disks[0].Latest.Snapshot}, sandbox.Operator)
 		w.Must(err)
 		_, err = w.App.Ledger.Put(w.T.Context(), view.Entry, ordered)
