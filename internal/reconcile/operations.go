@@ -48,8 +48,8 @@ func newOperations(ctx context.Context, cloud *zone.Zone, now func() time.Time) 
 }
 
 // send makes the plan's calls side by side, so that none lands long after the facts were read.
-// If they were slow to read, it refuses every detach, delete and prune.
-func (o *operations) send(ctx context.Context, actions []plan.Action, slow bool) {
+// If they were slow to read, it refuses every detach, delete and prune. It reports whether any call was refused.
+func (o *operations) send(ctx context.Context, actions []plan.Action, slow bool) (refused bool) {
 	var sends sync.WaitGroup
 	for _, action := range actions {
 		if action.Call == nil {
@@ -63,7 +63,7 @@ func (o *operations) send(ctx context.Context, actions []plan.Action, slow bool)
 			o.mu.Lock()
 			defer o.mu.Unlock()
 			o.outcomes[action.Call.RequestID] = evidence.Outcome{Operation: op, Refusal: refusal}
-			if op == nil || op.Done {
+			if refused = refused || op == nil; op == nil || op.Done {
 				o.signalEnded()
 			} else {
 				o.await(*op)
@@ -71,6 +71,7 @@ func (o *operations) send(ctx context.Context, actions []plan.Action, slow bool)
 		})
 	}
 	sends.Wait()
+	return refused
 }
 
 // watch waits in the background for the plan's operations, and returns its earliest time to look again.

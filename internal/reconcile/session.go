@@ -155,10 +155,10 @@ func (s *session) pass(ctx context.Context) (done bool, err error) {
 	if !active || time.Since(seen) > maxAge {
 		return !active, nil
 	}
-	s.operations.send(ctx, next.Actions, s.slowPasses > 0)
+	refused := s.operations.send(ctx, next.Actions, s.slowPasses > 0)
 	turn.End()
 	s.memory.noteCalls(next.Actions)
-	s.confirming = onlyConfirms(next.Actions)
+	s.confirming = !refused && onlyConfirms(next.Actions)
 	until := s.operations.watch(next.Actions)
 	if slices.ContainsFunc(next.Actions, changesPower) {
 		// Renewing records the operation, so that the log event of its end starts no second worker.

@@ -40,6 +40,8 @@ type pacer struct {
 	quota  int
 
 	hasWritten atomic.Bool
+	// joined belongs to takeShare, which never runs twice at once.
+	joined bool
 
 	mu sync.Mutex
 	// used counts this minute's calls, and held is what is set aside for the passes that are under way.
@@ -156,11 +158,13 @@ func (t *Turn) End() {
 func (p *pacer) takeShare(ctx context.Context) (float64, error) {
 	batch := p.batch
 	batch.Minute = time.Now().UTC().Truncate(time.Minute)
-	// A batch that changes nothing writes nothing (P8). The others do not know of it, so it takes half at most.
-	join, least := p.hasWritten.Load(), batch.Weight
-	if !join {
+	// A batch that changes nothing writes nothing (P8), so it joins the others in the ledger only after its first call.
+	// It takes half at most until the next weighing after that, by when those that began with it have joined too.
+	least := batch.Weight
+	if !p.joined {
 		least *= 2
 	}
-	total, _ := p.ledger.WeighBatches(ctx, batch, join)
+	p.joined = p.hasWritten.Load()
+	total, _ := p.ledger.WeighBatches(ctx, batch, p.joined)
 	return float64(batch.Weight) / float64(max(total, least)), nil
 }
