@@ -3,6 +3,7 @@ package zone
 import (
 	"context"
 	"crypto/rand"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,15 +22,27 @@ import (
 const (
 	// batchesPercent is the part of the quota that batches may use.
 	batchesPercent = 93
-	// maxUnderWay is just under the 500 operations of one kind that a region takes at once. Restores have a higher limit.
-	maxUnderWay = 490
 	// leastWeight lets a small batch pay for its polls while a large one is at work.
 	leastWeight = 50
 	// shareLife is how soon a batch notices that another has begun.
 	shareLife = 10 * time.Second
 	// leftovers is the end of each minute, in which work that can wait takes the quota that is left.
 	leftovers = 10 * time.Second
+	// sparePercent of a batch's reads are out of reach of that work, so that it does not hold up a call that falls due then.
+	sparePercent = 10
 )
+
+// maxUnderWay is just under the 500 operations of one kind that a region takes at once.
+func maxUnderWay(verb resource.Verb) float64 {
+	switch verb {
+	case resource.Restore:
+		return math.Inf(1) // These have a higher limit, which Google does not publish.
+	case resource.TakeSnapshot:
+		return 498 // A place that is left empty costs minutes, and no start ever needs one.
+	default:
+		return 490
+	}
+}
 
 // Cost is a number of calls to Compute Engine in the zone's region.
 type Cost struct{ Reads, Writes int }
@@ -104,6 +117,7 @@ func (z *Zone) Admit(ctx context.Context, cost Cost, canWait bool) (*Turn, time.
 	p.lock()
 	defer p.mu.Unlock()
 	cost = Cost{min(cost.Reads, allowance/2), min(cost.Writes, allowance/2)}
+	spare := allowance * sparePercent / 100
 	fits := func(also Cost) bool {
 		return p.used.Reads+also.Reads+cost.Reads <= allowance && p.used.Writes+also.Writes+cost.Writes <= allowance
 	}
@@ -114,7 +128,9 @@ func (z *Zone) Admit(ctx context.Context, cost Cost, canWait bool) (*Turn, time.
 		return nil, left
 	case canWait && scarce && left > leftovers:
 		return nil, left - leftovers
-	case !fits(p.held):
+	case canWait && !fits(Cost{Reads: spare}):
+		return nil, left
+	case !fits(p.held), canWait && !fits(Cost{p.held.Reads + spare, p.held.Writes}):
 		p.crowded = p.minute
 		return nil, min(left, time.Second)
 	}
@@ -124,13 +140,13 @@ func (z *Zone) Admit(ctx context.Context, cost Cost, canWait bool) (*Turn, time.
 
 // Reserve reports whether the batch may have one more call of this kind under way, and keeps that place until the turn ends.
 func (t *Turn) Reserve(verb resource.Verb) bool {
-	if t.zone == nil || verb == resource.Restore || slices.Contains(t.verbs, verb) {
+	if t.zone == nil || slices.Contains(t.verbs, verb) {
 		return true
 	}
 	p := t.zone.pacer
 	p.lock()
 	defer p.mu.Unlock()
-	if float64(p.reserved[verb]+t.zone.feed.underWay(verb)) >= t.share*maxUnderWay {
+	if float64(p.reserved[verb]+t.zone.feed.underWay(verb)) >= t.share*maxUnderWay(verb) {
 		p.crowded = p.minute
 		return false
 	}
