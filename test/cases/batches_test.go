@@ -2,6 +2,7 @@ package cases_test
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -140,6 +141,37 @@ func TestABatchThatCanNeverReadSaysSo(t *testing.T) {
 			if w.Record(vm).ReadFailure == nil {
 				w.T.Errorf("nothing says that %s cannot be read", vm)
 			}
+		}
+	})
+}
+
+func TestARefusedStartInABusyBatchIsNotLeftUntilTheMinutesEnd(t *testing.T) {
+	withTeam(t, 20, map[string]string{"DISKPARK_API_QUOTA": "100", "DISKPARK_FIRST_PARKS_PER_HOUR": "0"}, func(w *world, team []string) {
+		fireTeam(w, request.StopTopic)
+		settleAll(w, team, plan.Parked)
+		w.Pass(time.Hour)
+		var mu sync.Mutex
+		var tries []time.Time
+		var refused string
+		w.Cloud.Configure(func(o *simulator.Options) {
+			o.Fault = func(call simulator.Call) (fault simulator.Fault) {
+				mu.Lock()
+				defer mu.Unlock()
+				if call.Method != "compute.instances.start" || refused != "" && call.Name != refused {
+					return fault
+				}
+				if tries = append(tries, time.Now()); refused == "" {
+					refused, fault.Refuse = call.Name, simulator.ErrUnavailable
+				}
+				return fault
+			}
+		})
+		fireTeam(w, request.StartTopic)
+		settleAll(w, team, running)
+		mu.Lock()
+		defer mu.Unlock()
+		if len(tries) != 2 || tries[1].Sub(tries[0]) > 30*time.Second {
+			w.T.Errorf("the refused start was tried at %v, want a second try within seconds", tries)
 		}
 	})
 }

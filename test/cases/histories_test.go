@@ -691,3 +691,24 @@ func TestAnOrphansLatestSnapshotIsRecoveredThoughItStoredNoBytesOfItsOwn(t *test
 		}
 	})
 }
+
+func TestADiskThatAnOldInspectionKeptStillLeavesWithItsSet(t *testing.T) {
+	run(t, func(w *world) {
+		account := simulator.DefaultServiceAccount(sandbox.Project)
+		w.AddVM("dev", parkNow, "data", "index")
+		w.Cloud.Revoke(sandbox.Worker, account, simulator.ActAs)
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.Start("dev"))
+		w.Cloud.Grant(sandbox.Worker, account, simulator.ActAs)
+		w.Pass(time.Minute)
+
+		w.Inject(createSnapshot, 1, simulator.Fault{Takes: 20 * time.Minute})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(10 * time.Minute)
+		wantSent(w, detachDisk, 0)
+		w.Pass(20 * time.Minute)
+		wantDisk(w, "data", false)
+		wantDisk(w, "index", false)
+	})
+}

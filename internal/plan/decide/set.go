@@ -22,7 +22,7 @@ type diskSet struct {
 
 func setOf(s *track.State) (set diskSet) {
 	for _, d := range s.Disks {
-		if !d.Owned() || d.IsBeingReplaced() || !d.IsParked() && (!d.Exists() || track.WhyKeep(d) != "") {
+		if !d.Owned() || d.IsBeingReplaced() || !d.IsParked() && (!d.Exists() || staysBehind(d)) {
 			continue
 		}
 		if set.all = append(set.all, d); d.In(track.Attached) {
@@ -33,6 +33,12 @@ func setOf(s *track.State) (set diskSet) {
 		}
 	}
 	return set
+}
+
+// staysBehind does not go by an old inspection of a disk that still needs its snapshot.
+// If the reason had gone, the others would leave first and this disk would follow.
+func staysBehind(d *track.Disk) bool {
+	return track.WhyKeep(d) != "" && (d.KeepReason == "" || d.UpToDate() || track.WhyKeepNow(d) != "")
 }
 
 func cannotDetach(d *track.Disk) bool { return keepsFailing(d, resource.Detach) }
