@@ -69,6 +69,7 @@ func (r *reader) readsStatus() {
 
 func (r *reader) readsAlert() {
 	r.T.Helper()
+	r.Pass(0) // A command can return as soon as the record is saved, and the worker logs the alert just after that.
 	alerts := r.Logged("attention")
 	if len(alerts) == 0 {
 		r.T.Fatal("there is no alert")
