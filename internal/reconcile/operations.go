@@ -63,7 +63,8 @@ func (o *operations) send(ctx context.Context, actions []plan.Action, slow bool)
 			o.mu.Lock()
 			defer o.mu.Unlock()
 			o.outcomes[action.Call.RequestID] = evidence.Outcome{Operation: op, Refusal: refusal}
-			if refused = refused || op == nil; op == nil || op.Done {
+			refused = refused || op == nil
+			if op == nil || op.Done {
 				o.signalEnded()
 			} else {
 				o.await(*op)

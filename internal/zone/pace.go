@@ -117,7 +117,10 @@ func (z *Zone) Admit(ctx context.Context, cost Cost, canWait bool) (*Turn, time.
 	p.lock()
 	defer p.mu.Unlock()
 	cost = Cost{min(cost.Reads, allowance/2), min(cost.Writes, allowance/2)}
-	spare := allowance * sparePercent / 100
+	spare := 0
+	if canWait {
+		spare = allowance * sparePercent / 100
+	}
 	fits := func(also Cost) bool {
 		return p.used.Reads+also.Reads+cost.Reads <= allowance && p.used.Writes+also.Writes+cost.Writes <= allowance
 	}
@@ -128,9 +131,9 @@ func (z *Zone) Admit(ctx context.Context, cost Cost, canWait bool) (*Turn, time.
 		return nil, left
 	case canWait && scarce && left > leftovers:
 		return nil, left - leftovers
-	case canWait && !fits(Cost{Reads: spare}):
+	case !fits(Cost{Reads: spare}):
 		return nil, left
-	case !fits(p.held), canWait && !fits(Cost{p.held.Reads + spare, p.held.Writes}):
+	case !fits(Cost{p.held.Reads + spare, p.held.Writes}):
 		p.crowded = p.minute
 		return nil, min(left, time.Second)
 	}

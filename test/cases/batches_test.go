@@ -147,9 +147,7 @@ func TestABatchThatCanNeverReadSaysSo(t *testing.T) {
 
 func TestARefusedStartInABusyBatchIsNotLeftUntilTheMinutesEnd(t *testing.T) {
 	withTeam(t, 20, map[string]string{"DISKPARK_API_QUOTA": "100", "DISKPARK_FIRST_PARKS_PER_HOUR": "0"}, func(w *world, team []string) {
-		fireTeam(w, request.StopTopic)
-		settleAll(w, team, plan.Parked)
-		w.Pass(time.Hour)
+		parkTeam(w, team)
 		var mu sync.Mutex
 		var tries []time.Time
 		var refused string
@@ -157,7 +155,7 @@ func TestARefusedStartInABusyBatchIsNotLeftUntilTheMinutesEnd(t *testing.T) {
 			o.Fault = func(call simulator.Call) (fault simulator.Fault) {
 				mu.Lock()
 				defer mu.Unlock()
-				if call.Method != "compute.instances.start" || refused != "" && call.Name != refused {
+				if call.Method != startVM || refused != "" && call.Name != refused {
 					return fault
 				}
 				if tries = append(tries, time.Now()); refused == "" {

@@ -166,7 +166,7 @@ func TestTheArchiveLabelParksAParkedVMAgainAsArchives(t *testing.T) {
 			w.T.Errorf("the reason, %q, does not warn of the recycle bin", reason)
 		}
 		wantSent(w, createDisk, 2)
-		wantSent(w, "compute.instances.start", 0)
+		wantSent(w, startVM, 0)
 
 		w.Start("dev")
 		w.WantFiles("dev", "data", "notes")
