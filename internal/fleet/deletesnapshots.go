@@ -96,6 +96,11 @@ func (d Deletion) finished(v VM) (bool, error) {
 		if !slices.ContainsFunc(d.names(), func(name string) bool { return disk.Snapshot(name) != nil }) {
 			continue
 		}
+		for _, name := range d.names() {
+			if kept := disk.Snapshot(name); kept != nil && !kept.ToDelete {
+				return false, fmt.Errorf("snapshot %s %w, so it was kept; it may now be the only copy of disk %s", name, ErrChanged, disk.Ref.Name)
+			}
+		}
 		done = false
 		refused := slices.ContainsFunc(disk.Failures, func(f record.Failure) bool { return f.Verb == resource.Prune && !f.Cause.Passing() })
 		if refused || v.Record.ReadFailure != nil || v.idle() && !v.Plan.Changed {

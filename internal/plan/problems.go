@@ -27,7 +27,7 @@ func obstruction(s *track.State, next decide.Decision, readFailure *resource.Fau
 	for _, step := range next.Disks {
 		problem = cmp.Or(problem, step.Problem)
 	}
-	if problem.Exists() {
+	if problem = cmp.Or(problem, replacementProblem(s)); problem.Exists() {
 		return problem, nil
 	}
 	for i, d := range s.Disks {
@@ -44,6 +44,15 @@ func obstruction(s *track.State, next decide.Decision, readFailure *resource.Fau
 		return failureProblem(s, nil, failure), failure
 	}
 	return advice.Problem{}, nil
+}
+
+// replacementProblem reports a disk that an operator wants replaced and that may not be deleted, whether or not it has its snapshot yet.
+func replacementProblem(s *track.State) advice.Problem {
+	d := s.Find(func(d *track.Disk) bool { return d.IsBeingReplaced() && d.Exists() && !d.Moving() && track.WhyKeep(d) != "" })
+	if d == nil {
+		return advice.Problem{}
+	}
+	return advice.Problem{Code: advice.CannotReplace, Reason: "disk " + d.Ref.Name + " cannot be replaced: " + track.WhyKeep(d), Next: d.Advise(advice.MendOrCancel)}
 }
 
 // withLosses adds each disk whose data is gone or in doubt, so that no other problem hides it (P4).

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/diskpark/diskpark/internal/plan/track"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
@@ -39,20 +37,11 @@ func Snapshots(in Input) []SnapshotStatus {
 	s := track.AsRecorded(in)
 	var all []SnapshotStatus
 	for _, d := range s.Disks {
-		d.See()
-		newest := true
-		var held []SnapshotStatus
-		for _, snapshot := range slices.Backward(d.Snapshots) {
-			h := SnapshotStatus{Snapshot: snapshot, Disk: d.Ref, Role: role(s, d, snapshot)}
-			if h.Role != Deleting && h.Role != Gone && h.Role != Superseded {
-				remade := d.Live != nil && d.Live.SourceSnapshotID == snapshot.ID && d.Live.Status == resource.Ready
-				h.OnlyCopy = !d.Exists() && !remade && (newest || snapshot.Name == d.Latest.Snapshot)
-				newest = false
-			}
-			held = append(held, h)
+		for _, snapshot := range d.Snapshots {
+			held := SnapshotStatus{Snapshot: snapshot, Disk: d.Ref, Role: role(s, d, snapshot)}
+			held.OnlyCopy = held.Role != Deleting && held.Role != Gone && d.IsLastCopy(snapshot)
+			all = append(all, held)
 		}
-		slices.Reverse(held)
-		all = append(all, held...)
 	}
 	return all
 }

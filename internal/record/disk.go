@@ -137,8 +137,10 @@ type Snapshot struct {
 	Missing bool `json:"missing,omitempty"`
 	// Spared snapshots are outside retention: only an operator deletes them.
 	Spared bool `json:"spared,omitempty"`
-	// ToDelete snapshots failed, or were named by an operator, and are never relied on again.
+	// ToDelete snapshots failed, or were named by an operator, and nothing relies on them.
 	ToDelete bool `json:"doomed,omitempty"`
+	// UnlessOnlyCopy limits an operator's order to what they agreed to: there was another copy of the disk when they gave it.
+	UnlessOnlyCopy bool `json:"unlessOnlyCopy,omitempty"`
 }
 
 // Binned is a snapshot that was pruned At some time. Bytes and Location are for the tally.

@@ -5,6 +5,7 @@ package cases_test
 import (
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
 )
@@ -35,6 +36,13 @@ func parkedVM(w *world, moreLabels string) {
 	w.AddVM("dev", parkNow+" "+moreLabels, "data")
 	w.Put("dev", "data", "file-1")
 	w.Park("dev")
+}
+
+// overwrite stores a VM's record in place of the ledger's, as an operator's order or a restore from a backup does.
+func overwrite(w *world, r *record.Record) {
+	w.T.Helper()
+	_, err := w.App.Ledger.Put(w.T.Context(), w.Preview(r.VM.Name).Entry, r)
+	w.Must(err)
 }
 
 func wantSent(w *world, method string, want int) {

@@ -47,8 +47,7 @@ func TestAChangeThatALedgerFromABackupHasForgottenIsReportedAndKept(t *testing.T
 		w.Start("dev")
 		w.Put("dev", "data", "file-2")
 		w.Do(w.Cloud.LabelDisk("data", "team", "web"))
-		_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
-		w.Must(err)
+		overwrite(w, backup)
 		w.Pass(20 * time.Minute)
 		wantProblem(w, advice.SettingsChanged, "team:web")
 
@@ -139,8 +138,7 @@ func TestALedgerThatHasForgottenARestoreDoesNotRepeatIt(t *testing.T) {
 		w.Put("dev", "data", "file-2")
 		w.Do(w.Cloud.Detach("dev", "data"))
 		w.Do(w.Cloud.DeleteDisk("data"))
-		_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
-		w.Must(err)
+		overwrite(w, backup)
 		w.Pass(20 * time.Minute)
 		wantProblem(w, advice.SnapshotOutdated, "the VM has run since")
 		wantSent(w, createDisk, 1)
@@ -411,8 +409,7 @@ func TestADiskThatLeftAnotherVMDuringADetachHereIsNotTakenBack(t *testing.T) {
 		w.Do(w.Cloud.Detach("other", "logs"))
 		w.Settle("dev", plan.Parked)
 
-		_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
-		w.Must(err)
+		overwrite(w, backup)
 		w.Request(request.StartTopic, "dev")
 		w.Pass(20 * time.Minute)
 		if logs, _ := w.Cloud.Disk("logs"); len(logs.Users) > 0 || w.Sent(attachDisk) != 1 {
@@ -569,8 +566,7 @@ func TestADiskMadeByHandFromWhatAnOldLedgerTakesForTheLatestIsNotAttached(t *tes
 		w.Put("dev", "data", "file-2")
 		w.Park("dev")
 		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data", SourceSnapshot: older}))
-		_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
-		w.Must(err)
+		overwrite(w, backup)
 		w.Request(request.StartTopic, "dev")
 		w.Pass(3 * time.Hour)
 		wantSent(w, attachDisk, 1)
@@ -585,8 +581,7 @@ func TestAnArchiveThatTheLedgerHasForgottenDoesNotShortenTheWait(t *testing.T) {
 		w.Until("the stop is sent", func() bool { return w.Sent(stopVM) == 1 })
 		backup := w.Record("dev")
 		w.Pass(10 * time.Minute)
-		_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
-		w.Must(err)
+		overwrite(w, backup)
 		w.Pass(time.Hour)
 		wantSent(w, detachDisk, 0)
 		w.Pass(2 * time.Hour)
@@ -711,4 +706,96 @@ func TestADiskThatAnOldInspectionKeptStillLeavesWithItsSet(t *testing.T) {
 		wantDisk(w, "data", false)
 		wantDisk(w, "index", false)
 	})
+}
+
+func TestAnOrderToDeleteASnapshotLapsesIfItBecomesTheOnlyCopy(t *testing.T) {
+	for name, deleteDisk := range map[string]func(*world){
+		"the disk is gone":          func(w *world) { w.Do(w.Cloud.DeleteDisk("data")) },
+		"the disk is being deleted": func(w *world) { w.Begin(w.Cloud.DeleteDisk("data")); w.Pass(time.Second) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				parkedVM(w, "")
+				w.Start("dev")
+				w.Do(w.Cloud.Detach("dev", "data"))
+				w.Pass(10 * time.Minute)
+				view := w.Preview("dev")
+				ordered, err := orders.DeleteSnapshots(view.Input, []string{view.Record.Disks[0].Latest.Snapshot}, sandbox.Operator)
+				w.Must(err)
+				deleteDisk(w)
+				_, err = w.App.Ledger.Put(w.T.Context(), view.Entry, ordered)
+				w.Must(err)
+				w.Request(request.StartTopic, "dev")
+				w.Pass(20 * time.Minute)
+				wantSnapshots(w, 1)
+				if all := plan.Snapshots(w.Preview("dev").Input); len(all) != 1 || !all[0].OnlyCopy {
+					t.Errorf("snapshots = %+v, want one that is kept as an only copy", all)
+				}
+			})
+		})
+	}
+}
+
+func TestALedgerFromABackupForgetsNoParkedDiskThatWasKeptAtTheTimeOfItsSnapshot(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=snapshot diskpark-after=now", "data")
+		w.Put("dev", "data", "file-1")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(5 * time.Minute)
+		backup := w.Record("dev")
+		w.Do(w.Cloud.LabelVM("dev", "diskpark", "park"))
+		w.Settle("dev", plan.Parked)
+		overwrite(w, backup)
+		w.Start("dev")
+		w.WantFiles("dev", "data", "file-1")
+	})
+}
+
+func TestAnOwnersNewAttachmentIsNotReportedAsALostSetting(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Request(request.StartTopic, "dev")
+		w.Until("the attach is sent", func() bool { return w.Sent(attachDisk) == 1 })
+		asItsWorkerDied := w.Record("dev")
+		w.Settle("dev", running)
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data", Mode: "READ_ONLY"}))
+		overwrite(w, asItsWorkerDied)
+		w.Pass(20 * time.Minute)
+		w.WantStatus("dev", running)
+	})
+}
+
+func TestAReplacementThatCannotGoOnIsReportedWhileItsDiskIsSnapshotted(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data", Mode: "READ_ONLY"}))
+		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{Replace: true})
+		w.Must(err)
+		w.AddVM("web", "")
+		w.Do(w.Cloud.Attach("web", simulator.AttachedDisk{Source: "data", DeviceName: "data", Mode: "READ_ONLY"}))
+		overwrite(w, ordered)
+		wantProblem(w, advice.CannotReplace, "also attached to VM web")
+	})
+}
+
+func TestALedgerFromABackupDoesNotDropAParkedDiskThatAnotherVMHasANewerSnapshotOf(t *testing.T) {
+	run(t, func(w *world) {
+		w.Cloud.AddDisk(simulator.Disk{Name: "data"})
+		shared := []simulator.AttachedDisk{{Source: "data", DeviceName: "data", Mode: "READ_ONLY"}}
+		w.Cloud.AddVM(simulator.VMSpec{Name: "dev", Labels: sandboxtest.Labels(parkNow), Attach: shared})
+		w.Cloud.AddVM(simulator.VMSpec{Name: "web", Stopped: true, Attach: shared})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(5 * time.Minute)
+		w.Do(w.Cloud.LabelVM("web", "diskpark", "snapshot"))
+		w.Pass(10 * time.Minute)
+		backup := w.Record("dev")
+		w.Do(w.Cloud.Detach("web", "data"))
+		w.Pass(65 * time.Minute)
+		wantDisk(w, "data", false)
+		overwrite(w, backup)
+		w.Pass(10 * time.Minute)
+		wantProblem(w, advice.SnapshotOutdated, "disk data")
+	}, func(o *sandbox.Options) { o.Cloud.Quirks.UsersOmitStoppedVMs = true })
 }

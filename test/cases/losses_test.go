@@ -9,6 +9,7 @@ import (
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/plan/orders"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
@@ -174,8 +175,7 @@ func TestALedgerFromABackupDoesNotHideThatTheVMHasRun(t *testing.T) {
 				w.Park("dev")
 				w.Pass(later)
 				w.Do(w.Cloud.DeleteSnapshot(w.Record("dev").Disks[0].Latest.Snapshot))
-				_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
-				w.Must(err)
+				overwrite(w, backup)
 				w.Cloud.ResetCalls()
 				w.Request(request.StartTopic, "dev")
 				w.Pass(20 * time.Minute)
@@ -222,6 +222,26 @@ func TestAWriteElsewhereJustBeforeTheDeleteIsFoundAfterwards(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAWriteElsewhereJustBeforeADiskIsReplacedIsReported(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
+		late := stallAt(w, deleteDisk)
+		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{Replace: true})
+		w.Must(err)
+		overwrite(w, ordered)
+		late.await()
+		w.Pass(6 * time.Second)
+		w.Cloud.Configure(func(o *simulator.Options) { o.Times.Attach, o.Times.Detach = time.Second, time.Second })
+		writeElsewhere(w, "file-2", func() {})
+		late.land()
+		w.Pass(time.Hour)
+		if alerts := w.Logged("attention"); len(alerts) != 1 || !strings.Contains(alerts[0].Reason, "may have been changed after its latest snapshot") {
+			t.Errorf("alerts = %+v, want one for the write that the replaced disk's snapshot lacks", alerts)
+		}
+	})
 }
 
 func TestADeleteByNameReadsTheIDAgain(t *testing.T) {

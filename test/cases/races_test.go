@@ -304,8 +304,7 @@ func TestC11ALedgerFromABackupRestoresNoSupersededSnapshot(t *testing.T) {
 				w.Put("dev", "data", "file-2")
 				w.Park("dev")
 				w.Cloud.ResetCalls()
-				_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
-				w.Must(err)
+				overwrite(w, backup)
 
 				w.Request(request.StartTopic, "dev")
 				w.Pass(20 * time.Minute)
@@ -315,7 +314,7 @@ func TestC11ALedgerFromABackupRestoresNoSupersededSnapshot(t *testing.T) {
 
 				view := w.Preview("dev")
 				rebuilt, _ := orders.Rebuild(view.Input, "operator")
-				_, err = w.App.Ledger.Put(w.T.Context(), view.Entry, rebuilt)
+				_, err := w.App.Ledger.Put(w.T.Context(), view.Entry, rebuilt)
 				w.Must(err)
 				w.Settle("dev", running)
 				w.WantFiles("dev", "data", "file-1", "file-2")
@@ -332,8 +331,7 @@ func TestC11ASnapshotThatNoListShowsYetIsNotPassedOver(t *testing.T) {
 		w.Cloud.Configure(func(o *simulator.Options) { o.ListLag = 5 * time.Minute })
 		w.Park("dev")
 		w.Cloud.ResetCalls()
-		_, err := w.App.Ledger.Put(w.T.Context(), w.Preview("dev").Entry, backup)
-		w.Must(err)
+		overwrite(w, backup)
 
 		w.Request(request.StartTopic, "dev")
 		w.Pass(20 * time.Minute)

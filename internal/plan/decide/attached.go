@@ -90,9 +90,7 @@ func holdBack(s scene, d *track.Disk) (Step, bool) {
 	switch {
 	case why == "":
 		return Step{}, false
-	case d.IsBeingReplaced():
-		return blocked(DiskHeld, advice.CannotReplace, "disk "+d.Ref.Name+" cannot be replaced: "+why, d.Advise(advice.MendOrCancel)), true
-	case track.WhyLabelsKeep(d) != "":
+	case track.WhyLabelsKeep(d) != "" && !d.IsBeingReplaced():
 		return Step{State: DiskSnapshotted, Reason: why}, true
 	}
 	return Step{State: DiskHeld, Reason: "it is snapshotted but kept: " + why}, true

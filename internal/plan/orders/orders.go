@@ -25,10 +25,10 @@ func Release(in track.Input, by string) *record.Record {
 	return edited(in, s)
 }
 
-// DeleteSnapshots returns the record with the named snapshots marked for deletion. It is
-// the caller's job to have an operator confirm each that is an only copy (P4).
+// DeleteSnapshots returns the record with the named snapshots marked for deletion. It is the caller's job
+// to have an operator confirm each that is an only copy. Any other is kept if it becomes one (P4).
 func DeleteSnapshots(in track.Input, names []string, by string) (*record.Record, error) {
-	s := track.AsRecorded(in)
+	s, marked := track.AsRecorded(in), map[string]*track.Disk{}
 	for _, name := range names {
 		d, err := holderOf(s, name)
 		if err != nil {
@@ -40,9 +40,15 @@ func DeleteSnapshots(in track.Input, names []string, by string) (*record.Record,
 		if d.See(); track.WhyFrozen(d) != "" {
 			return nil, fmt.Errorf("the snapshots of disk %s cannot be deleted at the moment, because %s", d.Ref.Name, track.WhyFrozen(d))
 		}
-		d.Snapshot(name).ToDelete = true
+		if snapshot := d.Snapshot(name); !snapshot.ToDelete {
+			snapshot.ToDelete, marked[name] = true, d
+		}
 		d.ClearFailure(resource.Prune)
 		s.Note(record.Event{Kind: record.Ordered, By: by, Disk: d.Ref.Name, Snapshot: name, Detail: "delete snapshot"})
+	}
+	// Whoever agrees to lose a disk's only copy agrees to lose the older ones that they named with it.
+	for name, d := range marked {
+		d.Snapshot(name).UnlessOnlyCopy = !d.IsLastCopy(*d.Snapshot(name))
 	}
 	return edited(in, s), nil
 }

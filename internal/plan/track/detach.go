@@ -22,15 +22,23 @@ func detachedByDiskpark(s *State, d *Disk) bool {
 		return true
 	}
 	if !d.Exists() {
-		// A ledger put back from a backup has forgotten the park. An owner's detach would have been seen in time.
-		if _, moved := MovedTo(d); moved {
-			return false
-		}
-		return d.Latest.Parking && (forgottenDetach(s, d) != nil || ops().ByOthersSince(d.Latest.LastOperation, resource.Detaches) == nil)
+		return parkWasForgotten(s, d)
 	}
 	// A paused worker's call can land even after its twin was settled, if the platform has forgotten the request ID.
 	return d.Latest.Snapshot != "" && ops().ByOthersSince(d.Latest.LastOperation, resource.Detaches) == nil &&
 		!ops().OthersDetachOf(d.Live) && len(ops().OwnDetachesSince(d.Live.LastAttach)) > 0
+}
+
+// parkWasForgotten takes a disk that is gone, and reports whether diskpark parked it before the ledger was put back from a backup.
+func parkWasForgotten(s *State, d *Disk) bool {
+	ops := s.Facts.Operations()
+	own, unopposed := forgottenDetach(s, d) != nil, ops.ByOthersSince(d.Latest.LastOperation, resource.Detaches) == nil
+	if d.Latest.Snapshot != "" && own && unopposed && ops.ReachBackTo(d.Latest.LastOperation) {
+		return true
+	}
+	// The operations leave it open, but an owner's detach would have been seen in time.
+	_, moved := MovedTo(d)
+	return !moved && d.Latest.Parking && (own || unopposed)
 }
 
 // lastLeftAnotherVM reports whether the disk's last detach was from another VM, so that it can only by chance have the time of one here.
@@ -57,6 +65,10 @@ func forgottenDetach(s *State, d *Disk) *resource.Operation {
 func recordDetached(s *State, d *Disk) {
 	end := d.Succeeded(resource.Detach)
 	written := ranSince(s, d.Latest)
+	if end == nil && !d.Exists() {
+		_, moved := MovedTo(d)
+		written = written || moved
+	}
 	// A detach names a device, so after someone else's it may have taken another disk.
 	own := end != nil && end.Subject == d.Latest.Snapshot && s.Facts.Operations().ByOthersSince(end.After, resource.Detaches) == nil
 	d.OffVM = record.OffVM{Since: s.Now, Written: written, Deletable: own && !written && d.RunWouldShow()}

@@ -45,21 +45,28 @@ func attachedElsewhere(d *Disk) bool {
 }
 
 func recordParked(s *State, d *Disk) {
-	d.OffVM.Written = d.OffVM.Written || lentBeforeDelete(s, d)
+	lent := lentBeforeDelete(s, d)
+	d.OffVM.Written = d.OffVM.Written || lent
 	d.OffVM.Parked, d.OffVM.Deletable, d.DeleteByName = s.Now, false, false
 	d.DropIntent(resource.Delete, d.Latest.Snapshot)
 	d.ClearFailure(resource.Delete)
 	s.Note(d.event(record.Parked, resource.Delete))
-	if d.IsBeingReplaced() {
-		finishReplacement(d)
+	if !d.IsBeingReplaced() {
+		return
 	}
+	if lent {
+		// The status will not show this, since the disk does not come back from that snapshot.
+		s.Alerts = append(s.Alerts, Outdated(d))
+	}
+	finishReplacement(d)
 }
 
 func recordAttached(s *State, d *Disk) {
 	e, got := d.event(record.Attached, resource.Attach), *d.Attachment()
-	if d.Succeeded(resource.Attach) != nil {
-		got.Interface = d.Latest.Attachment.Interface // Google chooses it if the machine type takes only one.
-		differences := resource.Differences(d.Latest.Attachment, got)
+	got.Interface = d.Latest.Attachment.Interface // Google chooses it if the machine type takes only one.
+	attach, differences := d.Succeeded(resource.Attach), resource.Differences(d.Latest.Attachment, got)
+	// The owner may have taken the disk off since, and attached it in another way.
+	if attach != nil && len(differences) > 0 && s.Facts.Operations().ByOthersSince(attach.Op.Accepted, resource.Attaches) == nil {
 		e.Detail = strings.Join(differences, "; ")
 		d.AddDrift(differences)
 	}

@@ -68,6 +68,7 @@ type State struct {
 // updates run in this order.
 var updates = []func(*State){
 	takeUpRefusedStarts, // It goes by the calls that were under way, so it comes before they are settled.
+	keepLastCopies,      // It comes before a finished deletion is settled, which would give the disk up.
 	settleCalls,
 	noticeEarlyStart, // It goes by where the disks were, so it comes before they are tracked.
 	trackDisks,

@@ -32,7 +32,7 @@ func lentBeforeDelete(s *State, d *Disk) bool {
 		gone = resource.Later(end.Op.Accepted, end.Op.Began)
 	}
 	looked := resource.Later(last.After, last.At.Add(-readBefore))
-	return known && !d.IsBeingReplaced() && gone.Sub(looked) > shortestLoan &&
+	return known && gone.Sub(looked) > shortestLoan &&
 		s.Facts.ZoneOperations(d.Ref, looked.Add(-longestAttach)).MayHaveLent(d.ID, looked, gone)
 }
 

@@ -19,6 +19,7 @@ func caughtBy(tests string, bugs ...bug) []bug {
 // tested are the bugs that ordinary tests must catch.
 var tested = slices.Concat(
 	caughtBy("./test/cases",
+		planted("an order deletes a snapshot that has become the only copy", drop(orders+"DeleteSnapshots", "UnlessOnlyCopy")),
 		planted("a disk that may have gone on to another VM comes back unasked", returns(track+"CarriedOn", "false")),
 		planted("a set is deleted although one disk cannot be detached", returns(decide+"cannotDetach", "false")),
 		planted("a record's move is merged twice", never("record.Record.Merge", "Contains()")),
@@ -73,7 +74,7 @@ var tested = slices.Concat(
 		planted("a rebuild takes a failed snapshot for the latest", always(orders+"Rebuild", "Status == Ready")),
 		planted("a rebuild leaves what it finds to retention", without(track+"RecordFound", "Spared")),
 		planted("an orphan that its VM had given up is recovered in place of its own", replace(orders+"recoverOrphans", "Removed && !Removed", "!o.Removed && d.Removed")),
-		planted("a stranger's disk of the same name hides an only copy", replace(plan+"Snapshots", "Exists()", "(d.Live != nil)")),
+		planted("a stranger's disk of the same name hides an only copy", always(track+"Disk.IsLastCopy", "ID == ID || SourceSnapshotID == ID")),
 	),
 	caughtBy("./internal/reconcile",
 		planted("the executor ignores its own audit", drop("reconcile.session.decide", "audit()")),

@@ -85,9 +85,11 @@ func (p person) deleteSnapshots(names ...string) bool {
 	return p.run("delete-snapshots "+strings.Join(names, " "), p.vm.Name, func(ctx context.Context, t *terminal, v fleet.VM) error {
 		_, err := t.DeleteSnapshots(ctx, fleet.Selection{VMs: []fleet.VM{v}, Named: true}, names, func(shown []fleet.Deletion) error {
 			t.stored = func() {
+				onlyCopy := map[string]bool{}
 				for _, s := range shown[0].Snapshots {
-					p.judge.NoteDeletionOrder(s.ID, s.OnlyCopy)
+					onlyCopy[s.ID] = s.OnlyCopy
 				}
+				p.judge.NoteDeletionOrder(onlyCopy)
 			}
 			return t.think()
 		})

@@ -103,6 +103,7 @@ func (j *Judge) See(e simulator.Effect) {
 	}
 	j.learn(e, own)
 	j.lookForLosses(e, own)
+	j.grantReprieves()
 }
 
 func (j *Judge) narrate(e simulator.Effect, own bool) {

@@ -112,8 +112,8 @@ func (j *Judge) NoteProblem(code, disk string) {
 // CheckLosses ends a history.
 func (j *Judge) CheckLosses() {
 	for _, lost := range j.losses {
-		if lost.last != nil && lost.last.warned {
-			lost.cause, lost.kept = byOperator, false // Even if someone else was quicker to delete it.
+		if lost.last != nil && (lost.last.warned || j.agreedToLose(lost.life, lost.data)) {
+			lost.cause, lost.kept = byOperator, false // Even if someone else was quicker to delete it, or an older snapshot of the same data went last.
 		}
 		if j.clerk.Count(Losses, lost.cause); lost.recovered {
 			j.clerk.Count(Losses, lost.cause+recoveredSuffix)

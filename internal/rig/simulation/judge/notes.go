@@ -74,15 +74,6 @@ func (j *Judge) NoteRestoreOrder(name string, from *Copy, agreed []string) {
 	}
 }
 
-// NoteDeletionOrder takes an operator's consent to a snapshot's deletion, and whether it was shown as an only copy.
-func (j *Judge) NoteDeletionOrder(id string, onlyCopy bool) {
-	for _, c := range j.Copies {
-		if strconv.FormatUint(c.id, 10) == id {
-			c.condemned, c.warned = true, c.warned || onlyCopy
-		}
-	}
-}
-
 // NoteRollback takes a ledger that was lost, or put back from a backup of that moment, and all the bytes that it now holds.
 func (j *Judge) NoteRollback(to time.Time, ledger string) {
 	for _, c := range j.Copies {

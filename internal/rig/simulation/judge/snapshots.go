@@ -19,7 +19,9 @@ func (j *Judge) checkSnapshot(e simulator.Effect, s Sight) {
 		same := earlier.disk == e.Disk.ID && earlier.id != e.Snapshot.ID && earlier.VM == vm && earlier.data == h.data && earlier.archive == j.copyOf(e).archive
 		idle := vm.lastRan.Before(earlier.requested) && vm.lastStarted.Before(earlier.requested) && instance.LastStartTimestamp.Before(earlier.looked)
 		idle = idle && !slices.ContainsFunc(h.holds, func(o *Hold) bool { return o.VM != vm && o.since.After(earlier.issued.Add(-freshRead)) })
-		if same && idle && time.Since(earlier.requested) < vouchedFor && !j.excused(secondSnapshot, j.lately(vm, earlier.requested.Add(-MaxPause-freshRead))) {
+		// An attach changes the disk's timestamp, which is all that would show that another VM has had it.
+		putBack := h.Attached() && h.since.After(earlier.requested)
+		if same && idle && time.Since(earlier.requested) < vouchedFor && !j.excused(secondSnapshot, putBack || j.lately(vm, earlier.requested.Add(-MaxPause-freshRead))) {
 			j.Fail("P6", "it took a second snapshot of %s, although nothing has changed since %s", h, earlier)
 		}
 	}
@@ -46,7 +48,7 @@ func (j *Judge) checkPrune(e simulator.Effect, s Sight) {
 		j.Fail("P5", "it deleted %s, which it did not make", victim)
 	case seen.frozen:
 		j.Fail("P5", "it deleted %s while nothing may be deleted", victim)
-	case victim.condemned || victim.failed:
+	case victim.failed, victim.condemned && !j.beyondConsent(victim):
 	case (seen.keepsNone || j.termsNow(h).keepsNone) && seen.given && h.id != 0 && ranOn && strings.HasPrefix(h.data, victim.data):
 	case (!superseded || !seen.given && !h.replaced) && j.excused(forfeitPruned, h.forfeit):
 	case !superseded:
@@ -78,7 +80,7 @@ func (j *Judge) checkRecovery(e simulator.Effect, _ Sight) {
 	switch c := j.copyOf(e); {
 	case !c.diskparks():
 		j.Fail("P5", "it recovered %s, which it did not make", c)
-	case c.condemned && !j.excused(forgottenRetained, !j.rolledBack.IsZero()):
+	case c.condemned && !c.reprieved && !j.excused(forgottenRetained, !j.rolledBack.IsZero()):
 		j.Fail("P5", "it recovered %s, which an operator had deleted", c)
 	}
 }

@@ -198,6 +198,8 @@ type Copy struct {
 	// named and condemned record that an operator has asked for a restore from it, or for its deletion.
 	// warned means that they were told that it was an only copy.
 	named, condemned, warned bool
+	// reprieved means that it has become an only copy since an order that did not allow for that, so that the order no longer binds.
+	reprieved bool
 }
 
 func (c *Copy) String() string { return fmt.Sprintf("snapshot %d (%s)", c.number, c.Life) }
@@ -313,7 +315,7 @@ func (t *truth) usurpedSince(l *Life, since time.Time) bool {
 // abandoned reports whether an operator has had a parked disk's only copy deleted.
 func (t *truth) abandoned(l *Life) bool {
 	return l.id == 0 && slices.ContainsFunc(t.Copies, func(c *Copy) bool {
-		return c.Life == l && c.condemned && (c.data == l.data || c.named || !t.saved(l))
+		return c.Life == l && c.condemned && !c.reprieved && (c.data == l.data || c.named || !t.saved(l))
 	})
 }
 

@@ -38,7 +38,7 @@ func (j *Judge) CheckRest(statuses []Status) {
 		}
 	}
 	for _, c := range j.Copies {
-		if !c.diskparks() || !c.failed && (!c.Ready || !c.condemned) || !j.termsNow(c.Life.on(c.VM)).enrolled || j.siteOf(c.VM.Name).frozen() {
+		if !c.diskparks() || !c.failed && (!c.Ready || !c.condemned || c.reprieved) || !j.termsNow(c.Life.on(c.VM)).enrolled || j.siteOf(c.VM.Name).frozen() {
 			continue
 		}
 		if !j.excused(forgottenRetained, !c.failed && !j.rolledBack.IsZero()) {
