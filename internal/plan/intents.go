@@ -34,8 +34,6 @@ func intend(s *track.State, c *track.Calls, subject string, call resource.Call) 
 		})
 		if intent = &stored.Intents[len(stored.Intents)-1]; call.Verb == resource.Detach {
 			intent.After = s.Facts.Operations().LastTime()
-		} else if call.Verb == resource.Delete {
-			intent.After = s.LastDetachEnded()
 		}
 	}
 	intent.Sends++
@@ -83,8 +81,14 @@ func intendForDisk(s *track.State, d *track.Disk, step decide.Step) resource.Cal
 			call.Seen = d.Live
 		}
 	}
-	if call = intend(s, &d.Calls, d.Latest.Snapshot, call); call.Verb == resource.TakeSnapshot {
-		d.Unsent(call.Verb, d.Latest.Snapshot).At = d.Latest.Requested
+	call = intend(s, &d.Calls, d.Latest.Snapshot, call)
+	switch intent := d.Unsent(call.Verb, d.Latest.Snapshot); call.Verb {
+	case resource.TakeSnapshot:
+		intent.At = d.Latest.Requested
+	case resource.Delete:
+		// The disk has been seen as it should be since these times, which are by the platform's clock.
+		intent.After = resource.Later(intent.After, resource.Later(s.LastDetachEnded(), d.Live.LastDetach))
+	default:
 	}
 	return call
 }

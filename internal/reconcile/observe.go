@@ -34,6 +34,8 @@ type cache struct {
 	// be stale anyway, and among many snapshots it can take longer than a pass may.
 	snapshots []*resource.Snapshot
 	listedAt  time.Time
+	// listedFor is the ID of the VM that the listing is about. The name can pass to another, or to none.
+	listedFor string
 	// controlReported is set once this session has raised the alert for a pause that cannot be read.
 	controlReported bool
 }

@@ -82,7 +82,7 @@ func (r *reading) read(ctx context.Context, wanted []evidence.Fact) error {
 	r.known = evidence.Facts{VM: r.facts.VM, Disks: maps.Clone(r.facts.Disks)}
 	if vm := r.facts.VM; vm != nil && vm.ID != r.vmID {
 		// The name has passed to another VM, so what was listed by the old ID is listed again.
-		r.vmID, r.cache.listedAt, r.cache.looked = vm.ID, time.Time{}, false
+		r.vmID, r.cache.looked = vm.ID, false
 		if r.facts.Read[operationsFact] {
 			wanted = append(wanted, operationsFact)
 		}
@@ -165,13 +165,13 @@ func (r *reading) start(ctx context.Context, fact evidence.Fact) {
 }
 
 func (r *reading) listSnapshots(ctx context.Context) {
-	vm, began := r.trigger.VM, time.Now()
-	if began.Sub(r.cache.listedAt) < listingLife {
+	vm, id, began := r.trigger.VM, r.vmID, time.Now()
+	if began.Sub(r.cache.listedAt) < listingLife && r.cache.listedFor == id {
 		r.facts.Listed = r.cache.snapshots
 		return
 	}
-	fetch(r, func() ([]*resource.Snapshot, error) { return r.zone.SnapshotsOf(ctx, vm, r.vmID) }, func(snapshots []*resource.Snapshot) {
-		r.facts.Listed, r.cache.snapshots, r.cache.listedAt = snapshots, snapshots, began
+	fetch(r, func() ([]*resource.Snapshot, error) { return r.zone.SnapshotsOf(ctx, vm, id) }, func(snapshots []*resource.Snapshot) {
+		r.facts.Listed, r.cache.snapshots, r.cache.listedAt, r.cache.listedFor = snapshots, snapshots, began, id
 	})
 }
 

@@ -25,7 +25,7 @@ type Intent struct {
 	Subject string `json:"subject"`
 	DiskID  string `json:"diskId,omitempty"`
 	// After is a time, by the platform's clock, that came before the call was decided. For a detach it is that
-	// of the VM's newest operation. For a delete it is the end of a detach that had just finished, if there was one.
+	// of the VM's newest operation. For a delete it is the end of the last detach that the worker knew of.
 	After     time.Time `json:"after,omitzero"`
 	Operation string    `json:"operation,omitempty"`
 	// Sends counts the times that a worker has set out to send the call.

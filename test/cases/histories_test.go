@@ -10,6 +10,7 @@ import (
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/plan/evidence"
 	"github.com/diskpark/diskpark/internal/plan/orders"
 	"github.com/diskpark/diskpark/internal/reconcile"
 	"github.com/diskpark/diskpark/internal/record"
@@ -242,8 +243,12 @@ func TestASnapshotThatWasNeverSentDoesNotHoldUpKeep0(t *testing.T) {
 
 // hearOf has a worker learn of a refused start of VM dev, as it would from the log.
 func hearOf(w *world, refused record.RefusedStart) {
+	runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev"), Refused: refused})
+}
+
+func runWorker(w *world, trigger reconcile.Trigger) {
 	worker := reconcile.Reconciler{Cloud: w.App.Cloud, Ledger: w.App.Ledger, Options: w.App.Options(), Log: w.App.Log, Now: w.App.Now}
-	_, err := worker.Reconcile(w.T.Context(), reconcile.Trigger{VM: sandboxtest.Ref("dev"), Refused: refused})
+	_, err := worker.Reconcile(w.T.Context(), trigger)
 	w.Must(err)
 }
 
@@ -798,4 +803,88 @@ func TestALedgerFromABackupDoesNotDropAParkedDiskThatAnotherVMHasANewerSnapshotO
 		w.Pass(10 * time.Minute)
 		wantProblem(w, advice.SnapshotOutdated, "disk data")
 	}, func(o *sandbox.Options) { o.Cloud.Quirks.UsersOmitStoppedVMs = true })
+}
+
+func TestALedgerFromABackupTakesNoRenamedVMsSnapshotForAnOrphanOfItsOldName(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Do(w.Cloud.DeleteVM("dev"))
+		w.AddVM("dev", parkNow, "other")
+		w.Pass(10 * time.Minute)
+		backup := w.Record("dev")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.Rename("dev", "prod"))
+		w.Pass(10 * time.Minute)
+		w.Must(w.App.Ledger.Delete(t.Context(), w.Preview("prod").Entry))
+		overwrite(w, backup)
+		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev"), Hints: []evidence.Fact{{Kind: evidence.SnapshotListFact}}})
+		w.Pass(time.Hour)
+		w.WantStatus("prod", plan.Attention, "is not in the ledger")
+	})
+}
+
+func TestTheLossOfAnOnlyCopyThatNoWorkerHasSeenFinishedIsReported(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=park", "data")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the snapshot is under way", func() bool { return w.Sent(createSnapshot) == 1 })
+		asItsWorkerDied := w.Record("dev")
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Do(w.Cloud.DeleteDisk("data"))
+		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))
+		overwrite(w, asItsWorkerDied)
+		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
+		if alerts := w.Logged("attention"); len(alerts) != 1 || !strings.Contains(alerts[0].Reason, "the only copy of disk data") {
+			t.Errorf("alerts = %+v, want one for the loss", alerts)
+		}
+	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
+}
+
+func TestAReadOnlyDiskThatAnotherVMWritesToIsNotTriedForEver(t *testing.T) {
+	run(t, func(w *world) {
+		w.Cloud.AddDisk(simulator.Disk{Name: "data"})
+		w.Cloud.AddVM(simulator.VMSpec{Name: "dev", Labels: sandboxtest.Labels(parkNow), Attach: []simulator.AttachedDisk{{Source: "data", Mode: "READ_ONLY"}}})
+		w.AddVM("rescue", "")
+		w.Park("dev")
+		late := stallAt(w, attachDisk)
+		w.Request(request.StartTopic, "dev")
+		late.await()
+		w.Do(w.Cloud.Attach("rescue", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		late.land()
+		w.Pass(30 * time.Minute)
+		wantProblem(w, advice.DiskInUse, "VM rescue")
+		wantSent(w, attachDisk, 1)
+
+		w.Do(w.Cloud.Detach("rescue", "data"))
+		w.Settle("dev", running)
+	})
+}
+
+func TestALostWriteToADetachedDiskIsReportedThoughItsVMIsDeleted(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
+		writeElsewhere(w, "file-2", func() { w.Pass(10 * time.Minute); w.LoseEvents(true) })
+		w.Do(w.Cloud.DeleteDisk("data"))
+		w.Do(w.Cloud.DeleteVM("dev"))
+		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
+		reports := func(e sandboxtest.Entry) bool { return strings.Contains(e.Reason, "may have been changed after its latest snapshot") }
+		if alerts := w.Logged("attention"); !slices.ContainsFunc(alerts, reports) {
+			t.Errorf("alerts = %+v, want one for the lost write", alerts)
+		}
+	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
+}
+
+func TestAStatusDoesNotTakeABootWithoutDisksThatHasBeenHandledForANewOne(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "diskpark-restart=never")
+		w.Inject(createDisk, -1, simulator.Fault{Refuse: simulator.ErrInvalidUsage})
+		w.Do(w.Cloud.Start("dev"))
+		w.Pass(20 * time.Minute)
+		wantProblem(w, advice.RestoreFailed)
+	})
 }

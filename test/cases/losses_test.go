@@ -244,6 +244,22 @@ func TestAWriteElsewhereJustBeforeADiskIsReplacedIsReported(t *testing.T) {
 	})
 }
 
+func TestALoanThatEndedBeforeTheDetachCastsNoDoubtOnADiskThatIsDeletedByName(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.AddVM("web", "", "other")
+		late := stallAt(w, detachDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Do(w.Cloud.Detach("web", "other"))
+		w.Do(w.Cloud.Attach("web", simulator.AttachedDisk{Source: "other", DeviceName: "other"}))
+		w.Do(w.Cloud.Detach("web", "other"))
+		late.land()
+		w.Pass(time.Hour)
+		w.WantStatus("dev", plan.Parked)
+	}, func(o *sandbox.Options) { o.Cloud.Quirks.NoDeleteByID = true })
+}
+
 func TestADeleteByNameReadsTheIDAgain(t *testing.T) {
 	run(t, func(w *world) {
 		stranger := w.Cloud.AddDisk(simulator.Disk{Name: "data"})

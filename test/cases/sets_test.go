@@ -119,6 +119,18 @@ func TestADiskThatCannotBeDetachedKeepsItsSetOnTheVM(t *testing.T) {
 	})
 }
 
+func TestASetParksOnceADetachWorksThoughItsSnapshotsNeedRefreshingByThen(t *testing.T) {
+	run(t, func(w *world) {
+		addVolume(w, parkNow)
+		w.Inject(detachDisk, -1, simulator.Fault{Refuse: simulator.ErrUnavailable})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(3 * time.Hour)
+		w.Heal()
+		w.Pass(3 * time.Hour)
+		w.WantStatus("dev", plan.Parked)
+	}, func(o *sandbox.Options) { o.Cloud.OperationRetention = time.Hour })
+}
+
 func TestADeadWorkersAttachIsNotFinishedForARunningVMThatLacksTheRest(t *testing.T) {
 	run(t, func(w *world) {
 		addVolume(w, parkNow+" diskpark-restart=never")

@@ -53,7 +53,8 @@ func awaitSet(s scene, d *track.Disk) (Step, bool) {
 			continue
 		}
 		ready := o.UpToDate() && !o.Runs(resource.TakeSnapshot) && !lacksArchive(s, o) && (o.RunWouldShow() || !d.RunWouldShow())
-		if !ready || cannotDetach(o) && !cannotDetach(d) {
+		// While the other goes first, this one must be free to refresh its snapshot, since the other waits for that.
+		if !ready || cannotDetach(o) && !cannotDetach(d) && d.RunWouldShow() {
 			return Step{State: DiskWaiting, Reason: "it is snapshotted, and will be parked together with disk " + o.Ref.Name}, true
 		}
 	}
@@ -83,5 +84,8 @@ func toBeDeleted(s scene, d *track.Disk) bool {
 func usedElsewhere(s scene, d *track.Disk) bool {
 	_, listed := d.Live.OtherUser(s.Record.VM)
 	refusal := d.Obstacle(resource.Attach)
-	return (listed || refusal != nil && refusal.Cause == resource.InUse && d.Live.SeemsAttached()) && !d.Latest.Attachment.ReadOnly
+	if refusal != nil && refusal.Cause == resource.InUse {
+		return listed || d.Live.SeemsAttached()
+	}
+	return listed && !d.Latest.Attachment.ReadOnly // VMs that only read a disk can share it, so that is worth a try.
 }

@@ -26,6 +26,8 @@ func noticeEarlyStart(s *State) {
 			return // Its owner may be attaching the missing disk.
 		}
 		at, began, pending = last.Accepted, resource.Later(first.Accepted, first.Began), first.Began.IsZero() && s.Is(resource.Stopped)
+	} else if early.At.After(s.VM.LastStop) {
+		return // This run has been noticed by its operation, which is older than its timestamp.
 	}
 	missing := s.AnyOwned(func(d *Disk) bool {
 		if attach := d.Succeeded(resource.Attach); attach != nil {

@@ -11,7 +11,7 @@ import (
 // It does not ask whether the snapshot itself still exists.
 func (d *Disk) IsLastCopy(snapshot record.Snapshot) bool {
 	disk, _ := d.state.Facts.Disk(d.Ref)
-	if disk != nil && disk.Status == resource.Ready && (disk.ID == d.ID || disk.SourceSnapshotID == snapshot.ID) {
+	if disk != nil && disk.Status == resource.Ready && (disk.ID == d.ID || snapshot.ID != "" && disk.SourceSnapshotID == snapshot.ID) {
 		return false
 	}
 	standsForIt := func(newer record.Snapshot) bool {

@@ -109,6 +109,9 @@ func trackOrphan(s *State, d *Disk) {
 	case !d.Exists() || len(d.Live.Users) > 0 || d.IsOffVM() && attachedElsewhere(d):
 		// Only a disk that diskpark detached, and that nobody has claimed since, is left over.
 		claimed := d.IsOffVM() && !d.IsParked() && (d.Succeeded(resource.Delete) == nil || lentBeforeDelete(s, d))
+		if claimed && !d.Exists() && (d.OffVM.Written || lentBeforeDelete(s, d)) {
+			s.Alerts = append(s.Alerts, Outdated(d)) // An orphan has no status to show this in.
+		}
 		d.OffVM = record.OffVM{Written: d.OffVM.Written || claimed}
 	}
 }

@@ -46,9 +46,13 @@ func noticeLostOrphan(s *State, d *Disk, gone record.Snapshot) {
 		d.Sought = s.Now
 	}
 	if !latest || s.Facts.Bin(gone.Name).Entry(gone.ID) == "" {
-		reason := "someone deleted snapshot " + gone.Name + ", the only copy of disk " + d.Ref.Name + ", which belongs to no VM any more"
-		s.Alerts = append(s.Alerts, advice.Problem{Code: advice.SnapshotGone, Reason: reason, Next: d.Advise(advice.RecoverSnapshot)})
+		s.Alerts = append(s.Alerts, orphanLost(d, gone.Name))
 	}
+}
+
+func orphanLost(d *Disk, snapshot string) advice.Problem {
+	reason := "someone deleted snapshot " + snapshot + ", the only copy of disk " + d.Ref.Name + ", which belongs to no VM any more"
+	return advice.Problem{Code: advice.SnapshotGone, Reason: reason, Next: d.Advise(advice.RecoverSnapshot)}
 }
 
 // checkRecoverable ends the search for a snapshot that is back, or that the recycle bin does not hold.

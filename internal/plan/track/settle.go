@@ -51,6 +51,9 @@ func settleSnapshot(s *State, d *Disk, c Call) {
 	case live == nil || live.SourceDiskID != c.DiskID:
 		if c.Op.Succeeded() {
 			c.Op.Fault = &resource.Fault{Cause: resource.NotFound, Message: "snapshot " + c.Subject + " was deleted as soon as it was taken"}
+			if c.Subject == d.Latest.Snapshot && d.IsLastCopy(record.Snapshot{Name: c.Subject}) {
+				s.Alerts = append(s.Alerts, orphanLost(d, c.Subject))
+			}
 		}
 	case live.Status == resource.Changing:
 		d.DropIntent(c.Verb, c.Subject)

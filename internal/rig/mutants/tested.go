@@ -74,7 +74,7 @@ var tested = slices.Concat(
 		planted("a rebuild takes a failed snapshot for the latest", always(orders+"Rebuild", "Status == Ready")),
 		planted("a rebuild leaves what it finds to retention", without(track+"RecordFound", "Spared")),
 		planted("an orphan that its VM had given up is recovered in place of its own", replace(orders+"recoverOrphans", "Removed && !Removed", "!o.Removed && d.Removed")),
-		planted("a stranger's disk of the same name hides an only copy", always(track+"Disk.IsLastCopy", "ID == ID || SourceSnapshotID == ID")),
+		planted("a stranger's disk of the same name hides an only copy", replace(track+"Disk.IsLastCopy", "ID == ID", "true")),
 	),
 	caughtBy("./internal/reconcile",
 		planted("the executor ignores its own audit", drop("reconcile.session.decide", "audit()")),

@@ -80,6 +80,15 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 	if !own && e.Snapshot != nil {
 		l.source = j.copyOf(e)
 	}
+	for _, c := range j.Copies {
+		switch {
+		case own || e.VM == nil || c.Life != l || c.VM != j.vmOf(e.VM):
+		case e.Kind == simulator.DiskDetached && c.leftWith == 0:
+			c.leftWith = e.Disk.ID
+		case e.Kind == simulator.DiskAttached && c.leftWith == e.Disk.ID:
+			c.leftWith = 0
+		}
+	}
 	switch e.Kind {
 	case simulator.DiskAttached:
 		h := j.holdIn(e)
@@ -147,8 +156,13 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 		j.setAside(l, from.data)
 		j.embody(l, made)
 		l.altered = l.altered || !own
-		l.forked = !own && slices.ContainsFunc(j.copiesOf(l), func(o *Copy) bool { return o.number > from.number })
+		l.forked = !own && j.outdone(from)
 	}
+}
+
+// outdone reports whether diskpark has a newer snapshot of the same disk.
+func (j *Judge) outdone(c *Copy) bool {
+	return slices.ContainsFunc(j.copiesOf(c.Life), func(o *Copy) bool { return o.number > c.number })
 }
 
 // bestLeft reports whether a snapshot has a disk's last write. An owner who has destroyed that may settle for the newest that is left.
@@ -157,7 +171,7 @@ func (j *Judge) bestLeft(l *Life, c *Copy) bool {
 }
 
 // learnOfPurpose goes by where a disk that a person made from a snapshot is first attached. On another VM
-// it is a copy, whatever its name. In a parked disk's place it is that disk, whatever its name.
+// it is a copy, whatever its name. In a parked disk's place it is that disk, whatever its name, if the snapshot was the latest.
 func (j *Judge) learnOfPurpose(e simulator.Effect) {
 	l, vm := j.lifeOf(e.Disk), j.vmOf(e.VM)
 	from := l.source
@@ -168,7 +182,7 @@ func (j *Judge) learnOfPurpose(e simulator.Effect) {
 	switch h := from.Life.on(vm); {
 	case from.Life == l && !h.owed():
 		j.fork(l, vm)
-	case h.owed() && h.id == 0 && same.SourceSnapshotID != from.id && j.bestLeft(h.Life, from) && h.Attachment.DeviceName == e.Attachment.DeviceName:
+	case h.owed() && h.id == 0 && same.SourceSnapshotID != from.id && j.bestLeft(h.Life, from) && !j.outdone(from) && h.Attachment.DeviceName == e.Attachment.DeviceName:
 		l.id, l.data = 0, ""
 		from.lastOfSettings = from.lastOfSettings || settingsOf(e.Disk) != settingsOf(h.Disk())
 		j.embody(h.Life, e.Disk)
@@ -205,7 +219,7 @@ func (j *Judge) learnOfStandIn(l *Life) {
 	for _, h := range l.holds {
 		for i, o := range h.VM.Holds {
 			source := slices.IndexFunc(j.Copies, func(c *Copy) bool {
-				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (c.data == l.data || c.named)
+				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (c.data == l.data && (o.Link == l.Link || !j.outdone(c)) || c.named)
 			})
 			if !h.owed() || !o.Attached() || o.Attachment.DeviceName != h.Attachment.DeviceName && o.Link != l.Link || source < 0 {
 				continue

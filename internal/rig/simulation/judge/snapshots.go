@@ -55,7 +55,7 @@ func (j *Judge) checkPrune(e simulator.Effect, s Sight) {
 		if !j.excused(goneBeforePrune, j.lostInWindow(h.Life, s, needed) || h.moved.After(s.of(h.fact()))) {
 			j.Fail("P4", "it deleted %s, and no newer one stands for it", victim)
 		}
-	case !seen.given && !h.replaced && !j.excused(goneBeforePrune, h.moved.After(s.of(vmFact))):
+	case !seen.given && !h.replaced && !j.excused(goneBeforePrune, h.moved.After(s.of(vmFact))) && !j.excused(forgottenRetained, h.forgotten):
 		j.Fail("P4", "it deleted %s, although the disk is no longer its to look after", victim)
 	case len(others) < seen.keep && h.id != 0 && !j.excused(fewerKept, j.lostSnapshots(h.Life)) && !j.excused(forgottenRetained, !j.rolledBack.IsZero()):
 		j.Fail("P4", "it deleted %s, which leaves fewer than diskpark-keep asks for", victim)

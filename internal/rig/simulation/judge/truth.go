@@ -193,6 +193,8 @@ type Copy struct {
 	archive, pruned bool
 	// lastOfSettings means that a person made the disk from it with other settings, so that it is all that is left of the old ones.
 	lastOfSettings bool
+	// leftWith is the ID of the disk that its owner took off the snapshot's VM, until that very disk is back. Such a snapshot is never pruned.
+	leftWith uint64
 	// forgotten means that the ledger has been put back to a time when it did not know the snapshot.
 	forgotten bool
 	// named and condemned record that an operator has asked for a restore from it, or for its deletion.

@@ -131,7 +131,7 @@ func (j *Judge) keptByOrder(vm *VM) bool {
 func (j *Judge) unrestOfSnapshots(h *Hold) (trouble string) {
 	t := j.termsNow(h)
 	own := slices.DeleteFunc(j.copiesOf(h.Life), func(c *Copy) bool { return c.VM != h.VM })
-	retained := slices.DeleteFunc(slices.Clone(own), func(c *Copy) bool { return c.lastOfSettings })
+	retained := slices.DeleteFunc(slices.Clone(own), func(c *Copy) bool { return c.lastOfSettings || c.leftWith != 0 })
 	// A disk that came back to become an archive is deleted again, unused, if the VM refuses it.
 	refused := h.id == 0 && h.Disk().CreationTimestamp.After(h.since)
 	switch {
