@@ -3,6 +3,9 @@
 package cases_test
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/record"
@@ -82,4 +85,15 @@ func wantProblem(w *world, code advice.Code, phrases ...string) advice.Step {
 		w.T.Errorf("the problem is %q (%s), want %q", status.Code, status.Reason, code)
 	}
 	return status.Next
+}
+
+// wantAlert fails the test unless exactly one alert has the phrase in its reason.
+func wantAlert(w *world, phrase string) {
+	w.T.Helper()
+	w.Pass(0) // A command can see the record before its worker has logged the alert.
+	alerts := w.Logged("attention")
+	matching := slices.DeleteFunc(slices.Clone(alerts), func(e sandboxtest.Entry) bool { return !strings.Contains(e.Reason, phrase) })
+	if len(matching) != 1 {
+		w.T.Errorf("alerts = %+v, want one that says %q", alerts, phrase)
+	}
 }

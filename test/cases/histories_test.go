@@ -836,9 +836,7 @@ func TestTheLossOfAnOnlyCopyThatNoWorkerHasSeenFinishedIsReported(t *testing.T) 
 		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))
 		overwrite(w, asItsWorkerDied)
 		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
-		if alerts := w.Logged("attention"); len(alerts) != 1 || !strings.Contains(alerts[0].Reason, "the only copy of disk data") {
-			t.Errorf("alerts = %+v, want one for the loss", alerts)
-		}
+		wantAlert(w, "the only copy of disk data")
 	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }
 
@@ -872,10 +870,7 @@ func TestALostWriteToADetachedDiskIsReportedThoughItsVMIsDeleted(t *testing.T) {
 		w.Do(w.Cloud.DeleteDisk("data"))
 		w.Do(w.Cloud.DeleteVM("dev"))
 		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
-		reports := func(e sandboxtest.Entry) bool { return strings.Contains(e.Reason, "may have been changed after its latest snapshot") }
-		if alerts := w.Logged("attention"); !slices.ContainsFunc(alerts, reports) {
-			t.Errorf("alerts = %+v, want one for the lost write", alerts)
-		}
+		wantAlert(w, "may have been changed after its latest snapshot")
 	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }
 
@@ -887,4 +882,48 @@ func TestAStatusDoesNotTakeABootWithoutDisksThatHasBeenHandledForANewOne(t *test
 		w.Pass(20 * time.Minute)
 		wantProblem(w, advice.RestoreFailed)
 	})
+}
+
+func TestARestoreThatFailsAfterItsVMIsDeletedLeavesNoDisk(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Inject(createDisk, 1, simulator.Fault{LeaveFailed: true, Takes: 3 * time.Minute})
+		w.Request(request.StartTopic, "dev")
+		w.Until("the restore is sent", func() bool { return w.Sent(createDisk) == 1 })
+		w.Do(w.Cloud.DeleteVM("dev"))
+		w.Pass(20 * time.Minute)
+		wantDisk(w, "data", false)
+		wantSnapshots(w, 1)
+	})
+}
+
+func TestAStalledDeleteIsFinishedThoughAnEarlierOneFailed(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Put("dev", "data", "file-1")
+		w.Inject(deleteDisk, 1, simulator.Fault{Refuse: simulator.ErrQuota})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the disk has been put back", func() bool { return w.Sent(attachDisk) == 1 })
+		late := stallAt(w, deleteDisk)
+		late.await()
+		w.Start("dev")
+		wantSent(w, createDisk, 1)
+		late.land()
+		w.WantFiles("dev", "data", "file-1")
+	})
+}
+
+func TestALostWriteIsReportedThoughACopyHasTakenTheDisksPlace(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
+		writeElsewhere(w, "file-2", func() { w.Pass(10 * time.Minute); w.LoseEvents(true) })
+		w.Do(w.Cloud.DeleteDisk("data"))
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "copy", SourceSnapshot: w.Cloud.Snapshots()[0].Name}))
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "copy", DeviceName: "data"}))
+		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
+		wantAlert(w, "may have been changed after its latest snapshot")
+	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }

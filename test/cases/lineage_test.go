@@ -7,6 +7,10 @@ import (
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/reconcile"
+	"github.com/diskpark/diskpark/internal/record"
+	"github.com/diskpark/diskpark/internal/resource"
+	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
 	"github.com/diskpark/diskpark/shared/request"
@@ -209,6 +213,33 @@ func TestAVMStartedWithItsDataUnderAnotherNameIsNotRestarted(t *testing.T) {
 		wantSent(w, createDisk, 0)
 		w.WantStatus("dev", running)
 	})
+}
+
+func TestADeadWorkersRestoreDoesNotMakeAnotherVMsCloneDiskparks(t *testing.T) {
+	for name, left := range map[string]func(snapshot string) record.Calls{
+		"it was never sent": func(snapshot string) record.Calls {
+			return record.Calls{Intents: []record.Intent{{Verb: resource.Restore, RequestID: "unsent", At: time.Now(), Subject: snapshot, Sends: 1}}}
+		},
+		"it failed": func(string) record.Calls {
+			return record.Calls{Failures: []record.Failure{{Verb: resource.Restore, Fault: resource.Fault{Cause: resource.Unknown}, Count: 1, RetryAt: time.Now()}}}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				parkedVM(w, "")
+				w.AddVM("other", "")
+				w.LoseEvents(true)
+				r := w.Record("dev")
+				r.Disks[0].Calls = left(r.Disks[0].Latest.Snapshot)
+				overwrite(w, r)
+				w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data", SourceSnapshot: r.Disks[0].Latest.Snapshot}))
+				w.Do(w.Cloud.Attach("other", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+				runWorker(w, reconcile.Trigger{VM: r.VM})
+				w.Pass(time.Hour)
+				wantProblem(w, advice.NameTaken, "another VM's disk")
+			}, func(o *sandbox.Options) { o.SweepEvery = 0 })
+		})
+	}
 }
 
 func TestAFailedRestoreDoesNotMakeAnotherVMsCloneDiskparks(t *testing.T) {

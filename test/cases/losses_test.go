@@ -238,9 +238,7 @@ func TestAWriteElsewhereJustBeforeADiskIsReplacedIsReported(t *testing.T) {
 		writeElsewhere(w, "file-2", func() {})
 		late.land()
 		w.Pass(time.Hour)
-		if alerts := w.Logged("attention"); len(alerts) != 1 || !strings.Contains(alerts[0].Reason, "may have been changed after its latest snapshot") {
-			t.Errorf("alerts = %+v, want one for the write that the replaced disk's snapshot lacks", alerts)
-		}
+		wantAlert(w, "may have been changed after its latest snapshot")
 	})
 }
 

@@ -83,6 +83,8 @@ func awaitCall(_ scene, d *track.Disk) (Step, bool) {
 func keepOrphan(s scene, d *track.Disk) (Step, bool) {
 	step := Step{State: DiskOrphaned, Reason: "its VM was deleted; its snapshots are kept"}
 	switch {
+	case d.HasFailedRestore() && d.LiveLatest() != nil:
+		return removeFailedRestore(s, d)
 	case !d.Sought.IsZero():
 		step.Reason, step.Until = "the snapshot that was its only copy has been deleted, and may still appear in the recycle bin", track.SoughtUntil(d)
 	case d.IsOffVM():
@@ -96,7 +98,9 @@ func keepOrphan(s scene, d *track.Disk) (Step, bool) {
 // mustFinish reports whether a call that a paused worker may yet send should be
 // sent now, wanted or not: under the same request ID, the late one then does nothing.
 func mustFinish(d *track.Disk, verb resource.Verb) bool {
-	return d.Unsent(verb, d.Latest.Snapshot) != nil && !keepsFailing(d, verb)
+	intent := d.Unsent(verb, d.Latest.Snapshot)
+	// A failure whose back-off had ended before the call was decided says nothing about this call.
+	return intent != nil && (!keepsFailing(d, verb) || !intent.At.Before(d.Failing(verb).RetryAt))
 }
 
 // keepsFailing is about that very call, and not about another whose failure holds it back.

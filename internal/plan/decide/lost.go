@@ -37,7 +37,7 @@ func reportLostSnapshot(s scene, d *track.Disk) (Step, bool) {
 		return Step{}, false // The disk itself is back, or on its way.
 	}
 	if recorded := d.Snapshot(d.Latest.Snapshot); recorded != nil && recorded.ToDelete {
-		if d.MadeFromLatest(d.Live) && !d.NameTaken() && d.LiveLatest() != nil {
+		if d.HasFailedRestore() && !d.NameTaken() && d.LiveLatest() != nil {
 			return removeFailedRestore(s, d) // Once the snapshot is gone, nothing shows that diskpark made that disk.
 		}
 		return Step{State: DiskOrphaned, Reason: "an operator has asked to delete the snapshot that is its only copy"}, true

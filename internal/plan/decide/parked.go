@@ -58,7 +58,7 @@ func removeFailedRestore(_ scene, d *track.Disk) (Step, bool) {
 		return blocked(DiskConflict, advice.FailedDiskKept, "the restored disk "+d.Ref.Name+" has the status FAILED, and diskpark is not allowed to delete it",
 			d.Advise(advice.DeleteDisk)), true
 	}
-	return Step{State: DiskRestoring, Verb: resource.Delete, Reason: "the restored disk has the status FAILED, so diskpark deletes it and tries again"}, true
+	return Step{State: DiskRestoring, Verb: resource.Delete, Reason: "the restored disk has the status FAILED, so diskpark deletes it"}, true
 }
 
 func whyRestore(s scene, d *track.Disk) string {

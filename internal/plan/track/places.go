@@ -16,7 +16,7 @@ func trackDisks(s *State) {
 		if d.VMID != s.Record.VMID && !d.IsOffVM() && d.Succeeded(resource.Detach) != nil {
 			d.OffVM.Since = s.Now // The VM was deleted before any worker had seen the detach end.
 		}
-		wanted := d.Recover || d.IsOffVM() || !d.Sought.IsZero() || d.Intends(resource.Delete) || d.Succeeded(resource.Delete) != nil
+		wanted := d.Recover || d.IsOffVM() || !d.Sought.IsZero() || d.Intends(resource.Delete) || d.Succeeded(resource.Delete) != nil || d.Obstacle(resource.Delete) != nil
 		if d.Owned() {
 			wanted = !powerChanging || d.IsOffVM() || d.IsBeingReplaced() || d.Attachment() == nil || d.Unsent(resource.Detach, d.Latest.Snapshot) != nil
 		}

@@ -16,10 +16,13 @@ import (
 // restsOnLatest reports whether the disk's latest snapshot is all that there is of it.
 func restsOnLatest(d *Disk) bool { return d.In(Absent) || !d.Sought.IsZero() }
 
+// isRemade reports whether a disk has, or is getting, the data of the latest snapshot.
+func isRemade(d *Disk) bool { return d.MadeFromLatest(d.Live) && !d.HasFailedRestore() }
+
 // DeletedLatest returns the recorded snapshot that a disk rests on if nothing has its name any more, or nil.
 func DeletedLatest(d *Disk) *record.Snapshot {
 	recorded := d.Snapshot(d.Latest.Snapshot)
-	if !restsOnLatest(d) || !d.Seen || recorded == nil || recorded.ToDelete || d.MadeFromLatest(d.Live) {
+	if !restsOnLatest(d) || !d.Seen || recorded == nil || recorded.ToDelete || isRemade(d) {
 		return nil
 	}
 	if live, seen := d.state.Facts.Snapshot(recorded.Name); live != nil || !seen {
@@ -36,7 +39,7 @@ func SoughtUntil(d *Disk) time.Time { return d.Sought.Add(resource.ListLag) }
 func noticeLostOrphan(s *State, d *Disk, gone record.Snapshot) {
 	latest := gone.Name == d.Latest.Snapshot
 	newer := func(o record.Snapshot) bool { return !o.Missing && !o.ToDelete && o.Requested.After(gone.Requested) }
-	if d.Owned() || gone.ToDelete || !latest && slices.ContainsFunc(d.Snapshots, newer) || !d.See() || d.Exists() || d.MadeFromLatest(d.Live) {
+	if d.Owned() || gone.ToDelete || !latest && slices.ContainsFunc(d.Snapshots, newer) || !d.See() || d.Exists() || isRemade(d) {
 		return
 	}
 	if _, moved := MovedTo(d); moved {

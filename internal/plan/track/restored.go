@@ -26,16 +26,20 @@ func restoredOnVM(s *State, d *Disk) *resource.Disk {
 	return nil
 }
 
-// restoredByDiskpark reports whether one of diskpark's calls may have made the disk. One that failed for good,
-// as for want of quota, has not, and that is just when someone makes the disk by hand.
+// restoredByDiskpark reports whether one of diskpark's calls may have made the disk. One whose failure an earlier
+// pass has seen has not, and that is just when someone makes the disk by hand. Nor has one that found the name taken.
 func restoredByDiskpark(d *Disk) bool {
-	failure := d.Obstacle(resource.Restore)
-	// Nor has one that found the name taken.
 	mayHaveWorked := func(c Call) bool {
 		return c.Verb == resource.Restore && (c.Op.Fault == nil || c.Op.Fault.Cause != resource.Exists)
 	}
-	return d.Intends(resource.Restore) || failure != nil && failure.Cause.Passing() && failure.Cause != resource.Exists ||
-		slices.ContainsFunc(d.ended, mayHaveWorked)
+	// A call that has no operation was never carried out, unless its operation may have expired.
+	mayBeUnlisted := d.state.Facts.Preview() || d.Live == nil || d.state.Now.Sub(d.Live.Created) > confirmationLife
+	return d.Intends(resource.Restore) && mayBeUnlisted || slices.ContainsFunc(d.ended, mayHaveWorked)
+}
+
+// HasFailedRestore reports whether the disk that has the name was to be made from the latest snapshot, and holds nothing.
+func (d *Disk) HasFailedRestore() bool {
+	return d.MadeFromLatest(d.Live) && d.Live.Status == resource.Failed
 }
 
 // NameTaken reports whether another disk has the name of an absent one. A copy that someone has made for another VM is theirs (P5).
@@ -49,6 +53,9 @@ func (d *Disk) NameTaken() bool {
 // recordRestored takes a disk made from the latest snapshot for the parked one.
 func recordRestored(s *State, d *Disk) {
 	live, byHand := d.Live, !restoredByDiskpark(d)
+	if byHand && d.MadeFromLatest(live) && live.Status == resource.Ready {
+		d.DropIntent(resource.Restore, d.Latest.Snapshot) // It must not pass for this disk's maker later.
+	}
 	// A copy under another name must wait for a paused worker's restore, whose disk nobody would know of otherwise.
 	unsent := d.Unsent(resource.Restore, d.Latest.Snapshot)
 	nameUnused := live == nil && (unsent == nil || s.Now.Sub(unsent.At) > LongestPause)
@@ -70,6 +77,9 @@ func recordRestored(s *State, d *Disk) {
 	if copied := s.Find(func(o *Disk) bool { return o != d && o.Owned() && o.ID == live.ID }); copied != nil {
 		yieldTo(copied, d, live)
 		return
+	}
+	if d.OffVM.Written && Outdated(d).Reason != s.Record.Status.Reason {
+		s.Alerts = append(s.Alerts, Outdated(d)) // The copy lacks the same writes, and no status has said so.
 	}
 	d.Ref, d.ID, d.Live = live.Ref, live.ID, live
 	d.OffVM, d.DeleteByName = record.OffVM{Since: d.OffVM.Since, ByHand: byHand}, false

@@ -57,8 +57,8 @@ func (s site) bereft() bool {
 		lostNewest := slices.ContainsFunc(s.Copies, func(c *Copy) bool {
 			return c.Life == h.Life && c.diskparks() && (c.data == h.data || c.named) && c.deleted
 		})
-		// An older copy that a person attaches does not make up for a loss.
-		stillLost := h.handedBack && slices.ContainsFunc(s.losses, func(lost *loss) bool { return lost.life == h.Life && lost.kept && !lost.recovered })
+		// An older copy that a person makes or attaches does not make up for a loss.
+		stillLost := (h.handedBack || h.owed()) && slices.ContainsFunc(s.losses, func(lost *loss) bool { return lost.life == h.Life && lost.kept && !lost.recovered })
 		return stillLost || h.id == 0 && (h.owed() || h.altered) && (!s.saved(h.Life) || h.altered || lostNewest || h.passedOn()) ||
 			(h.passedOn() || h.handedBack && h.place == dropped) && s.lastCopyFor(h).deleted
 	})

@@ -131,7 +131,8 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 		j.branch(h).data, h.place = from.data, away
 	case j.excused(copiedBeforeRestore, l.on(s.vm).Attached() && l.on(s.vm).since.After(s.of(vmFact)) && l.Link != e.Disk.SelfLink):
 	case from.data == l.data:
-		if was := settingsOf(l.Disk()); settingsOf(e.Disk) != was && !j.excused(alteredSettings, l.altered || l.forfeit) {
+		if was := settingsOf(l.Disk()); settingsOf(e.Disk) != was && !j.excused(alteredSettings, l.altered || l.forfeit) &&
+			!j.excused(forgottenLatest, l.forgotten && j.lastCopyFor(l.on(s.vm)).deleted && !j.outdone(from)) {
 			j.Fail("P3", "%s came back as %s, but was %s", l, settingsOf(e.Disk), was)
 		}
 	case j.excused(forfeitRestored, l.forfeit),

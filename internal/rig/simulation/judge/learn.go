@@ -219,7 +219,7 @@ func (j *Judge) learnOfStandIn(l *Life) {
 	for _, h := range l.holds {
 		for i, o := range h.VM.Holds {
 			source := slices.IndexFunc(j.Copies, func(c *Copy) bool {
-				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (c.data == l.data && (o.Link == l.Link || !j.outdone(c)) || c.named)
+				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (j.bestLeft(l, c) && (o.Link == l.Link || !j.outdone(c)) || c.named)
 			})
 			if !h.owed() || !o.Attached() || o.Attachment.DeviceName != h.Attachment.DeviceName && o.Link != l.Link || source < 0 {
 				continue

@@ -321,9 +321,10 @@ func (t *truth) abandoned(l *Life) bool {
 	})
 }
 
-// givenUp is abandoned, for one VM. A disk that has gone on to another VM is given up with the last snapshot that this one has of it.
+// givenUp is abandoned, for one VM. A disk that has gone on to another VM is given up with the last snapshot that
+// this one has of it. One that a person has made again, and not attached, is given up with the snapshot that it came from.
 func (t *truth) givenUp(h *Hold) bool {
-	return t.abandoned(h.Life) || h.passedOn() && t.lastCopyFor(h).warned
+	return t.abandoned(h.Life) || h.passedOn() && t.lastCopyFor(h).warned || h.source != nil && h.source.condemned
 }
 
 // lastCopyFor returns the newest snapshot that diskpark took of the disk for this VM, or an empty one.
