@@ -927,3 +927,25 @@ func TestALostWriteIsReportedThoughACopyHasTakenTheDisksPlace(t *testing.T) {
 		wantAlert(w, "may have been changed after its latest snapshot")
 	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }
+
+func TestALostLedgerDoesNotTakeAnOldSnapshotForTheOneThatItAskedFor(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=park diskpark-after=10m", "data")
+		w.Put("dev", "data", "file-1")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the snapshot is ready", func() bool { r := w.Record("dev"); return len(r.Disks) > 0 && len(r.Disks[0].Snapshots) > 0 })
+		w.LoseEvents(true)
+		w.Do(w.Cloud.Start("dev"))
+		w.Put("dev", "data", "file-2")
+		w.Do(w.Cloud.Preempt("dev"))
+		w.Must(w.App.Ledger.Delete(t.Context(), w.Preview("dev").Entry))
+		w.LoseEvents(false)
+		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
+		w.Settle("dev", plan.Parked)
+		w.Start("dev")
+		w.WantFiles("dev", "data", "file-1", "file-2")
+	}, func(o *sandbox.Options) {
+		o.Cloud.ListLag, o.Cloud.Times.Start, o.Cloud.Times.Stop = 4*time.Minute, 5*time.Second, 5*time.Second
+		o.Cloud.Quirks.PreemptionLeavesStopTime, o.Cloud.Quirks.LateStartTime, o.Cloud.Quirks.ShortRunLeavesStartTime = true, true, true
+	})
+}

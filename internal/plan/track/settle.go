@@ -60,6 +60,14 @@ func settleSnapshot(s *State, d *Disk, c Call) {
 		d.Intents = append(d.Intents, c.Intent)
 		d.Running = append(d.Running, Call{Intent: c.Intent})
 		return
+	case takenEarlier(live, c):
+		// A ledger that has forgotten a snapshot can choose its name and request ID again, although the VM has run since (P1).
+		d.DropIntent(c.Verb, c.Subject)
+		m, _ := record.ReadManifest(live)
+		if RecordFound(d, live, m); c.Subject == d.Latest.Snapshot {
+			d.Latest = m.Latest(live.SourceDiskID)
+		}
+		return
 	default:
 		d.DropIntent(c.Verb, c.Subject)
 		failed := live.Status != resource.Ready
@@ -76,6 +84,12 @@ func settleSnapshot(s *State, d *Disk, c Call) {
 	if c.Op.Done && c.Subject == d.Latest.Snapshot {
 		recordResult(s, &d.Calls, c)
 	}
+}
+
+// takenEarlier reports whether the snapshot that has a call's name was asked for by another call.
+func takenEarlier(live *resource.Snapshot, c Call) bool {
+	m, err := record.ReadManifest(live)
+	return err == nil && !m.Requested.Equal(c.At)
 }
 
 func settleDelete(s *State, d *Disk, end Call) {

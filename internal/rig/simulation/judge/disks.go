@@ -137,7 +137,7 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 		}
 	case j.excused(forfeitRestored, l.forfeit),
 		j.excused(lateRestore, j.lately(s.vm, s.Issued) && time.Since(s.Issued) > time.Minute),
-		j.excused(forgottenLatest, l.forgotten && !j.saved(l)):
+		j.excused(forgottenLatest, (l.forgotten || l.on(s.vm).forgotten) && !j.saved(l)):
 		l.forfeit = true
 	default:
 		j.Fail("P2", "it restored %s from %s with [%s], but its last write was [%s]", l, from, from.data, l.data)
@@ -169,7 +169,7 @@ func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 		j.Fail("P2", "it attached %s to %s, which never had that disk", h, h.VM)
 	case !owed && !j.excused(forgottenDetach, h.forgotten):
 		j.Fail("P5", "it attached %s, which it had not taken from this VM", h)
-	case placeOf(e.Attachment) != placeOf(h.Attachment):
+	case placeOf(e.Attachment) != placeOf(h.Attachment) && !j.excused(forgottenDetach, h.forgotten && slices.Contains(h.earlier, placeOf(e.Attachment))):
 		j.Fail("P3", "%s was attached with %s, but had %s", h, placeOf(e.Attachment), placeOf(h.Attachment))
 	}
 }

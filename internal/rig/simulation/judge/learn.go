@@ -111,7 +111,9 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 		}
 	case simulator.DiskDeleted:
 		l.id, l.deleted, l.altered = 0, e.Time, l.altered || !own
-		l.forfeit = l.forfeit || !j.saved(l) && !l.Away()
+		// A disk that came into being after its VM had been deleted was never off that VM.
+		inKeeping := func(h *Hold) bool { return h.owed() && (h.VM.Exists() || h.VM.past[len(h.VM.past)-1].at.After(l.made)) }
+		l.forfeit = l.forfeit || !j.saved(l) && !slices.ContainsFunc(l.holds, inKeeping)
 		for _, gone := range j.Lives {
 			if gone.id == 0 && gone.Link == l.Link { // A restore that failed may have had its name.
 				j.learnOfStandIn(gone)
@@ -122,6 +124,7 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 }
 
 func (h *Hold) attach(a simulator.AttachedDisk) {
+	h.earlier = append(h.earlier, placeOf(a))
 	if h.Attachment, h.place, h.since = a, attached, time.Now(); !slices.Contains(h.holds, h) {
 		h.holds, h.VM.Holds = append(h.holds, h), append(h.VM.Holds, h)
 	}
@@ -235,6 +238,11 @@ func (j *Judge) learnOfStandIn(l *Life) {
 			j.embody(l, o.Disk())
 			l.data, l.altered, l.moved = o.data, true, o.moved
 			h.attach(o.Attachment)
+			for _, sharer := range o.holds {
+				if sharer != o {
+					sharer.Life, l.holds = l, append(l.holds, sharer)
+				}
+			}
 			o.id, o.data, h.VM.Holds = 0, "", slices.Delete(h.VM.Holds, i, i+1)
 			return
 		}

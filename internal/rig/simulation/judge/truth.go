@@ -84,8 +84,8 @@ type Life struct {
 	holds []*Hold
 	// moved is when anyone but diskpark last attached, detached, made or deleted it.
 	moved time.Time
-	// deleted is when its last disk was.
-	deleted time.Time
+	// made and deleted are when its last disk was.
+	made, deleted time.Time
 	// doubted is when its last write was last reported to be gone.
 	doubted time.Time
 	// used is when a labelled VM was last seen running with it.
@@ -129,6 +129,8 @@ type Hold struct {
 	place place
 	// since is when it came to be in that place.
 	since time.Time
+	// earlier are the ways in which it has been attached to this VM.
+	earlier []string
 	// handedBack means that a person attached it while it was away.
 	handedBack bool
 	// parkedAs is how it was attached before that, and so how it comes back if an operator has that person's disk replaced.
@@ -260,7 +262,7 @@ func (t *truth) lifeOf(d *simulator.Disk) *Life {
 
 func (t *truth) embody(l *Life, d *simulator.Disk) {
 	l.id, l.data, l.hazard, t.byDisk[d.ID] = d.ID, d.Files[File], time.Time{}, l
-	l.Name, l.Link = d.Name, d.SelfLink
+	l.Name, l.Link, l.made = d.Name, d.SelfLink, time.Now()
 	l.past.add(d)
 }
 
