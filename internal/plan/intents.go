@@ -71,12 +71,12 @@ func intendForDisk(s *track.State, d *track.Disk, step decide.Step) resource.Cal
 		}
 		deleted := d.Snapshot(d.Latest.Snapshot)
 		call.Snapshot.Name, call.BinEntry = deleted.Name, s.Facts.Bin(deleted.Name).Entry(deleted.ID)
-	case resource.Attach:
+	case resource.Attach, resource.Detach:
 		call.Attachment = d.Latest.Attachment
 	case resource.Restore:
 		call.Settings, call.Snapshot = d.Latest.Settings, *d.ReadyLatest()
 	default:
-		call.Attachment, call.Snapshot, call.DiskID = d.Latest.Attachment, *d.LiveLatest(), d.Live.ID
+		call.Snapshot, call.DiskID = *d.LiveLatest(), d.Live.ID
 		if call.ByName {
 			call.Seen = d.Live
 		}

@@ -25,6 +25,8 @@ func audit(next plan.Plan, facts evidence.Facts, options plan.Options) error {
 		}
 		safe := diskIsSnapshotted
 		switch call.Verb {
+		case resource.Detach:
+			safe = diskIsDetachable
 		case resource.Prune:
 			safe = snapshotIsPrunable
 		case resource.Purge:
@@ -68,6 +70,13 @@ func diskIsSnapshotted(call *resource.Call, d *record.Disk, facts evidence.Facts
 		return disk.SourceSnapshotID == snapshot.ID
 	}
 	return snapshot.SourceDiskID == disk.ID && disk.LastAttach.Equal(d.Latest.Version.LastAttach) && !vmMayHaveWritten(disk, d.Latest, facts)
+}
+
+// diskIsDetachable lets a detach that may be on its way anyway be repeated, even if the snapshot has gone since.
+func diskIsDetachable(call *resource.Call, d *record.Disk, facts evidence.Facts) bool {
+	disk := facts.Disks[call.Disk]
+	repeated := slices.ContainsFunc(d.Intents, func(i record.Intent) bool { return i.RequestID == call.RequestID && i.Sends > 1 })
+	return diskIsSnapshotted(call, d, facts) || repeated && disk != nil && disk.ID == call.DiskID && !vmMayHaveWritten(disk, d.Latest, facts)
 }
 
 // vmMayHaveWritten reports whether the VM may have run with the disk since its latest snapshot was requested.

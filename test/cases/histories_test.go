@@ -949,3 +949,21 @@ func TestALostLedgerDoesNotTakeAnOldSnapshotForTheOneThatItAskedFor(t *testing.T
 		o.Cloud.Quirks.PreemptionLeavesStopTime, o.Cloud.Quirks.LateStartTime, o.Cloud.Quirks.ShortRunLeavesStartTime = true, true, true
 	})
 }
+
+func TestAStalledDetachIsFinishedBeforeAStartThoughTheSnapshotIsGone(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Put("dev", "data", "file-1")
+		late := stallAt(w, detachDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))
+		w.Start("dev")
+		late.land()
+		w.Pass(20 * time.Second)
+		if vm, _ := w.Cloud.VM("dev"); len(vm.Disks) != 2 || vm.Status != "RUNNING" {
+			t.Errorf("after the late call, the VM is %s with %d disks, want it running with 2", vm.Status, len(vm.Disks))
+		}
+		wantSent(w, deleteDisk, 0)
+	})
+}

@@ -229,7 +229,7 @@ func (j *Judge) learnOfStandIn(l *Life) {
 			}
 			j.fork(l, h.VM)
 			j.setAside(l, j.Copies[source].data)
-			j.Copies[source].lastOfSettings = settingsOf(o.Disk()) != settingsOf(l.Disk())
+			j.Copies[source].lastOfSettings = j.Copies[source].lastOfSettings || settingsOf(o.Disk()) != settingsOf(l.Disk())
 			for _, c := range j.Copies {
 				if c.Life == o.Life {
 					c.Life = l
