@@ -967,3 +967,57 @@ func TestAStalledDetachIsFinishedBeforeAStartThoughTheSnapshotIsGone(t *testing.
 		wantSent(w, deleteDisk, 0)
 	})
 }
+
+func TestALossIsReportedThoughAnOperatorChoosesAnOlderSnapshotFirst(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "diskpark-keep=2")
+		older := w.Cloud.Snapshots()[0].Name
+		w.Start("dev")
+		w.Put("dev", "data", "file-2")
+		w.Park("dev")
+		w.LoseEvents(true)
+		w.Do(w.Cloud.DeleteSnapshot(w.Record("dev").Disks[0].Latest.Snapshot))
+		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{From: []string{older}})
+		w.Must(err)
+		overwrite(w, ordered)
+		runWorker(w, reconcile.Trigger{VM: ordered.VM})
+		wantAlert(w, "which had the newest data of disk data")
+	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
+}
+
+func TestADiskThatItsOwnerHandsBackAndTakesOffAgainStaysOff(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
+		w.Pass(2 * time.Second)
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Heal()
+		w.Pass(time.Hour)
+		wantSent(w, attachDisk, 0)
+		wantDisk(w, "data", true)
+	})
+}
+
+func TestADiskThatAnotherVMGotFirstIsLeftToThatVMsPark(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.AddVM("web", parkNow)
+		w.Cloud.Configure(func(o *simulator.Options) { o.Times.Attach = 20 * time.Second })
+		late := stallAt(w, attachDisk)
+		w.Request(request.StartTopic, "dev")
+		late.await()
+		w.Begin(w.Cloud.Attach("web", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Pass(time.Second)
+		late.land()
+		w.Pass(time.Minute)
+		late = stallAt(w, deleteDisk)
+		w.Do(w.Cloud.Stop("web"))
+		late.await()
+		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
+		late.land()
+		wantSent(w, attachDisk, 1)
+	})
+}

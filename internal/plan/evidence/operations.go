@@ -49,7 +49,8 @@ func (ops Operations) Unfinished() *operation {
 // AttachedAt reports whether the VM may have got a disk at that time. A start can count as an attach, too.
 func (ops Operations) AttachedAt(t time.Time) bool {
 	return ops.newest(func(op operation) bool {
-		return (op.Effect == resource.Attaches || op.Effect == resource.Starts) && !t.Before(op.Accepted) && !t.After(op.Ended)
+		beaten := op.Fault != nil && op.Fault.Cause == resource.InUse // Another VM got the disk first.
+		return (op.Effect == resource.Attaches || op.Effect == resource.Starts) && !beaten && !t.Before(op.Accepted) && !t.After(op.Ended)
 	}) != nil
 }
 

@@ -10,8 +10,8 @@ import (
 // trackOffVM follows a disk from diskpark's detach until it is attached again.
 func trackOffVM(s *State, d *Disk) {
 	attach := d.Succeeded(resource.Attach)
-	if attach != nil && d.Attachment() == nil && s.Facts.Operations().ByOthersSince(attach.Op.Accepted, resource.Detaches) != nil {
-		recordRemoved(s, d) // It was attached, and its owner has taken it off since.
+	if d.Attachment() == nil && takenOffAgain(s, d, attach) {
+		recordRemoved(s, d)
 		return
 	}
 	if !d.Exists() && !d.IsParked() {
@@ -34,6 +34,15 @@ func trackOffVM(s *State, d *Disk) {
 		// The disk itself shows that no run so far has reached it. Once it is deleted, only operations would, and those expire.
 		d.OffVM.LastRun = resource.Later(d.OffVM.LastRun, lastRun(s))
 	}
+}
+
+// takenOffAgain reports whether the disk has been back on its VM, by diskpark's attach or a person's, and its owner has detached it since.
+func takenOffAgain(s *State, d *Disk, attach *Call) bool {
+	if attach != nil {
+		return s.Facts.Operations().ByOthersSince(attach.Op.Accepted, resource.Detaches) != nil
+	}
+	return d.Exists() && attachedElsewhere(d) && len(d.Live.Users) == 0 &&
+		s.Facts.Operations().AttachedAt(d.Live.LastAttach) && s.Facts.Operations().OthersDetachOf(d.Live)
 }
 
 // attachedElsewhere reports whether a detached disk has been on a VM since its snapshot.

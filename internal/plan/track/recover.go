@@ -58,6 +58,16 @@ func orphanLost(d *Disk, snapshot string) advice.Problem {
 	return advice.Problem{Code: advice.SnapshotGone, Reason: reason, Next: d.Advise(advice.RecoverSnapshot)}
 }
 
+// noticeLostLastWrite reports the deletion of the snapshot that an operator has gone back from. They may not know of it.
+func noticeLostLastWrite(s *State, d *Disk, gone record.Snapshot) {
+	if d.Owned() && !gone.ToDelete && gone.Name != d.Latest.Snapshot && gone.Requested.Equal(d.Latest.Requested) {
+		reason := "someone deleted snapshot " + gone.Name + ", which had the newest data of disk " + d.Ref.Name + " until an operator chose snapshot " + d.Latest.Snapshot
+		step := d.Advise(advice.RecoverSnapshot)
+		step.Snapshot = gone.Name
+		s.Alerts = append(s.Alerts, advice.Problem{Code: advice.SnapshotGone, Reason: reason, Next: step})
+	}
+}
+
 // checkRecoverable ends the search for a snapshot that is back, or that the recycle bin does not hold.
 func checkRecoverable(s *State) {
 	for _, d := range s.Disks {

@@ -36,6 +36,7 @@ func checkSnapshot(s *State, d *Disk, recorded record.Snapshot) {
 	live, seen := s.Facts.Snapshot(recorded.Name)
 	if seen && live == nil && !recorded.Missing {
 		noticeLostOrphan(s, d, recorded)
+		noticeLostLastWrite(s, d, recorded)
 	}
 	switch entry := d.Snapshot(recorded.Name); {
 	case !seen:
