@@ -97,7 +97,7 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 		}
 		h.attach(e.Attachment)
 		for _, gone := range slices.Clone(h.VM.Holds) {
-			if _, restoring := j.cloud.Disk(gone.Link); !own && gone.id == 0 && (!restoring || gone.Link == l.Link) {
+			if !own && gone.id == 0 && !j.restoring(gone.Life) {
 				j.learnOfStandIn(gone.Life)
 			}
 		}
@@ -181,16 +181,26 @@ func (j *Judge) learnOfPurpose(e simulator.Effect) {
 	if l.source = nil; from == nil || e.Principal == j.Worker {
 		return
 	}
-	same, _ := j.cloud.Disk(from.Life.Link)
-	switch h := from.Life.on(vm); {
+	h := from.Life.on(vm)
+	inItsPlace := h.owed() && h.Attachment.DeviceName == e.Attachment.DeviceName
+	if inItsPlace && from.Life != l && h.passedOn() && j.lastCopyFor(h) == from {
+		j.branch(h).data = from.data // Its owner has settled for the disk as it was on this VM.
+	}
+	switch {
 	case from.Life == l && !h.owed():
 		j.fork(l, vm)
-	case h.owed() && h.id == 0 && same.SourceSnapshotID != from.id && j.bestLeft(h.Life, from) && !j.outdone(from) && h.Attachment.DeviceName == e.Attachment.DeviceName:
+	case inItsPlace && h.id == 0 && !j.restoring(h.Life) && j.bestLeft(h.Life, from) && !j.outdone(from):
 		l.id, l.data = 0, ""
 		from.lastOfSettings = from.lastOfSettings || settingsOf(e.Disk) != settingsOf(h.Disk())
 		j.embody(h.Life, e.Disk)
 		h.altered = true
 	}
+}
+
+// restoring reports whether a disk is being made from a snapshot under the name of one that is gone.
+func (j *Judge) restoring(l *Life) bool {
+	disk, exists := j.cloud.Disk(l.Link)
+	return exists && j.byDisk[disk.ID] == nil && disk.SourceSnapshotID != 0
 }
 
 // fork makes two disks of one that has been restored for a VM, although it is owed to another.

@@ -21,7 +21,8 @@ func (j *Judge) checkSnapshot(e simulator.Effect, s Sight) {
 		idle = idle && !slices.ContainsFunc(h.holds, func(o *Hold) bool { return o.VM != vm && o.since.After(earlier.issued.Add(-freshRead)) })
 		// An attach changes the disk's timestamp, which is all that would show that another VM has had it.
 		putBack := h.Attached() && h.since.After(earlier.requested)
-		if same && idle && time.Since(earlier.requested) < vouchedFor && !j.excused(secondSnapshot, putBack || j.lately(vm, earlier.requested.Add(-MaxPause-freshRead))) {
+		stalled := s.Issued.Before(vm.lastStarted) // The call was meant for the stop before.
+		if same && idle && time.Since(earlier.requested) < vouchedFor && !j.excused(secondSnapshot, putBack || stalled || j.lately(vm, earlier.requested.Add(-MaxPause-freshRead))) {
 			j.Fail("P6", "it took a second snapshot of %s, although nothing has changed since %s", h, earlier)
 		}
 	}
