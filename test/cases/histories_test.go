@@ -742,18 +742,23 @@ func TestAnOrderToDeleteASnapshotLapsesIfItBecomesTheOnlyCopy(t *testing.T) {
 }
 
 func TestALedgerFromABackupForgetsNoParkedDiskThatWasKeptAtTheTimeOfItsSnapshot(t *testing.T) {
-	run(t, func(w *world) {
-		w.AddVM("dev", "diskpark=snapshot diskpark-after=now", "data")
-		w.Put("dev", "data", "file-1")
-		w.Do(w.Cloud.Stop("dev"))
-		w.Pass(5 * time.Minute)
-		backup := w.Record("dev")
-		w.Do(w.Cloud.LabelVM("dev", "diskpark", "park"))
-		w.Settle("dev", plan.Parked)
-		overwrite(w, backup)
-		w.Start("dev")
-		w.WantFiles("dev", "data", "file-1")
-	})
+	for name, later := range map[string]time.Duration{"its detach is listed": 0, "its detach has expired": 2 * time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				w.AddVM("dev", "diskpark=snapshot diskpark-after=now", "data")
+				w.Put("dev", "data", "file-1")
+				w.Do(w.Cloud.Stop("dev"))
+				w.Pass(5 * time.Minute)
+				backup := w.Record("dev")
+				w.Do(w.Cloud.LabelVM("dev", "diskpark", "park"))
+				w.Settle("dev", plan.Parked)
+				w.Pass(later)
+				overwrite(w, backup)
+				w.Start("dev")
+				w.WantFiles("dev", "data", "file-1")
+			}, func(o *sandbox.Options) { o.Cloud.OperationRetention = time.Hour })
+		})
+	}
 }
 
 func TestAnOwnersNewAttachmentIsNotReportedAsALostSetting(t *testing.T) {
@@ -1019,5 +1024,36 @@ func TestADiskThatAnotherVMGotFirstIsLeftToThatVMsPark(t *testing.T) {
 		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
 		late.land()
 		wantSent(w, attachDisk, 1)
+	})
+}
+
+func TestNobodyIsAdvisedToReplaceADiskThatIsOnItsWayBackToAnotherVM(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.AddVM("web", parkNow, "data")
+		w.Park("web")
+		w.Inject(attachDisk, -1, simulator.Fault{Refuse: simulator.ErrUnavailable})
+		w.Request(request.StartTopic, "web")
+		w.Pass(20 * time.Minute)
+		if step := wantProblem(w, advice.NameTaken, "another VM's disk"); step.Action != advice.RestoreAsName {
+			t.Errorf("the advice is %q, want to restore under another name", step.Action)
+		}
+	})
+}
+
+func TestAnOrphansSnapshotThatWasMissedBeforeItsDiskWentIsRecovered(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		late := stallAt(w, deleteDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Cloud.Configure(func(o *simulator.Options) { o.Times.Stop = time.Second })
+		w.Do(w.Cloud.DeleteVM("dev"))
+		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))
+		w.Pass(7 * time.Minute)
+		late.land()
+		w.Pass(20 * time.Minute)
+		wantDisk(w, "data", false)
+		wantSnapshots(w, 1)
 	})
 }

@@ -18,7 +18,8 @@ func reportNameTaken(s scene, d *track.Disk) (Step, bool) {
 		return Step{State: DiskParked, Reason: "it waits until the other disk with the same name has been replaced"}, true
 	}
 	taken := fmt.Sprintf("has taken the name of parked disk %s, whose snapshot %s is kept", d.Ref.Name, d.Latest.Snapshot)
-	if _, used := d.Live.OtherUser(s.Record.VM); used || d.Attachment() == nil && d.Live.SeemsAttached() {
+	_, used := d.Live.OtherUser(s.Record.VM)
+	if _, theirs := track.RestoredForAnotherVM(d); used || d.Attachment() == nil && (theirs || d.Live.SeemsAttached()) {
 		problem := track.NameClash(d, advice.NameTaken, "another VM's disk "+taken)
 		return Step{State: DiskConflict, Reason: problem.Reason, Problem: problem}, true
 	}

@@ -38,7 +38,9 @@ func parkWasForgotten(s *State, d *Disk) bool {
 	}
 	// The operations leave it open, but an owner's detach would have been seen in time.
 	_, moved := MovedTo(d)
-	return !moved && d.Latest.Parking && (own || unopposed)
+	// What kept the disk at the time of its snapshot, such as a pause, may have ended since.
+	parks := d.Latest.Snapshot != "" && WhyLabelsKeep(d) == "" && WhyFrozen(d) == "" && d.KeepReason == ""
+	return !moved && (d.Latest.Parking && own || (d.Latest.Parking || parks) && unopposed)
 }
 
 // lastLeftAnotherVM reports whether the disk's last detach was from another VM, so that it can only by chance have the time of one here.

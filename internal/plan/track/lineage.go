@@ -42,12 +42,21 @@ func CarriedOn(d *Disk) bool {
 	if !d.NameTaken() || d.Live.SourceSnapshotID == "" {
 		return false
 	}
+	m, theirs := RestoredForAnotherVM(d)
+	return !theirs || m.FromSnapshot
+}
+
+// RestoredForAnotherVM returns the manifest of another VM's snapshot that the disk which has this one's name was made from.
+func RestoredForAnotherVM(d *Disk) (record.Manifest, bool) {
+	if d.Live.SourceSnapshotID == "" {
+		return record.Manifest{}, false
+	}
 	for _, snapshot := range d.state.Facts.Namesakes(d.Ref) {
 		if m, err := record.ReadManifest(snapshot); err == nil && snapshot.ID == d.Live.SourceSnapshotID && m.VMID != d.VMID {
-			return m.FromSnapshot
+			return m, true
 		}
 	}
-	return true
+	return record.Manifest{}, false
 }
 
 // handOverTime is how long another VM's worker gets to delete a disk that it has detached, or to attach it again.

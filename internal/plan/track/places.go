@@ -112,6 +112,11 @@ func trackOrphan(s *State, d *Disk) {
 		if claimed && !d.Exists() && (d.OffVM.Written || lentBeforeDelete(s, d)) {
 			s.Alerts = append(s.Alerts, Outdated(d)) // An orphan has no status to show this in.
 		}
+		if latest := d.Snapshot(d.Latest.Snapshot); d.IsOffVM() && !d.IsParked() && !d.Exists() && latest != nil {
+			// It has become the only copy, so its absence is news even if it was missed before.
+			latest.Missing = false
+			s.Facts.Snapshot(latest.Name)
+		}
 		d.OffVM = record.OffVM{Written: d.OffVM.Written || claimed}
 	}
 }

@@ -19,6 +19,7 @@ func caughtBy(tests string, bugs ...bug) []bug {
 // tested are the bugs that ordinary tests must catch.
 var tested = slices.Concat(
 	caughtBy("./test/cases",
+		planted("an old snapshot passes for the one that was asked for under its name", returns(track+"takenEarlier", "false")),
 		planted("an order deletes a snapshot that has become the only copy", drop(orders+"DeleteSnapshots", "UnlessOnlyCopy")),
 		planted("a disk that may have gone on to another VM comes back unasked", returns(track+"CarriedOn", "false")),
 		planted("a set is deleted although one disk cannot be detached", returns(decide+"cannotDetach", "false")),

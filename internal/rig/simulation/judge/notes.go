@@ -59,7 +59,8 @@ func (j *Judge) NoteHazard(disk uint64) {
 
 // NoteRestoreOrder takes an operator's order. The snapshot is nil if none was named, and agreed has the IDs of the disks to replace.
 func (j *Judge) NoteRestoreOrder(name string, from *Copy, agreed []string) {
-	j.named(name, time.Now()).ordered = time.Now()
+	vm := j.named(name, time.Now())
+	vm.ordered = time.Now()
 	if from != nil {
 		if from.named = true; from.Life.id == 0 {
 			j.learnOfStandIn(from.Life)
@@ -67,7 +68,7 @@ func (j *Judge) NoteRestoreOrder(name string, from *Copy, agreed []string) {
 	}
 	for _, l := range j.Lives {
 		usurps := slices.ContainsFunc(j.Lives, func(o *Life) bool { return o != l && o.Link == l.Link && o.Away() })
-		inTheWay := usurps || l.forked || from != nil && from.Life.Link == l.Link
+		inTheWay := usurps || l.forked || l.on(vm).passedOn() || from != nil && from.Life.Link == l.Link
 		if slices.Contains(agreed, strconv.FormatUint(l.id, 10)) && (inTheWay || j.excused(forgottenCure, !j.rolledBack.IsZero())) {
 			l.replaceable = true
 		}
