@@ -107,6 +107,21 @@ func TestDeleteSnapshotsActsOnWhatIsTrueAfterItsQuestion(t *testing.T) {
 	}
 }
 
+func TestDeleteSnapshotsFailsIfAWorkerKeepsWhatHasBecomeTheOnlyCopy(t *testing.T) {
+	inWorld(t, func(w world) {
+		snapshot := w.released()
+		w.Inject("compute.snapshots.delete", -1, simulator.Fault{Refuse: simulator.ErrUnavailable})
+		time.AfterFunc(10*time.Second, func() { w.Begin(w.Cloud.DeleteDisk("data")) })
+		_, err := w.fleet.DeleteSnapshots(w.T.Context(), w.pick(), nil, agree)
+		w.wantErr(err, fleet.ErrChanged)
+		w.Heal()
+		w.Pass(2 * time.Hour)
+		if _, kept := w.Cloud.Snapshot(snapshot.Name); !kept {
+			w.T.Error("the only copy was deleted")
+		}
+	})
+}
+
 func TestAnOnlyCopyIsDeletedOnlyIfItIsNamedAndAgreed(t *testing.T) {
 	inWorld(t, func(w world) {
 		name, declined := w.released().Name, errors.New("no")

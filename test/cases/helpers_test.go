@@ -8,6 +8,7 @@ import (
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/reconcile"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
@@ -96,4 +97,11 @@ func wantAlert(w *world, phrase string) {
 	if len(matching) != 1 {
 		w.T.Errorf("alerts = %+v, want one that says %q", alerts, phrase)
 	}
+}
+
+// runWorker has a worker look at a VM now, whether or not events and sweeps would.
+func runWorker(w *world, trigger reconcile.Trigger) {
+	worker := reconcile.Reconciler{Cloud: w.App.Cloud, Ledger: w.App.Ledger, Options: w.App.Options(), Log: w.App.Log, Now: w.App.Now}
+	_, err := worker.Reconcile(w.T.Context(), trigger)
+	w.Must(err)
 }

@@ -42,7 +42,7 @@ func checkSnapshot(s *State, d *Disk, recorded record.Snapshot) {
 	case !seen:
 	case live != nil && live.ID == recorded.ID:
 		entry.Bytes, entry.Missing = live.StoredBytes, false
-	case live != nil && recorded.Name == d.Latest.Snapshot && restsOnLatest(d) && !d.MadeFromLatest(d.Live) && isRecovered(d, recorded, live):
+	case live != nil && recorded.Name == d.Latest.Snapshot && restsOnLatest(d) && !isRemade(d) && isRecovered(d, recorded, live):
 		entry.ID, entry.Bytes, entry.Missing = live.ID, live.StoredBytes, false
 	case recorded.Name == d.Latest.Snapshot && !recorded.ToDelete && (d.IsOffVM() || !d.Sought.IsZero() || !d.Owned() && len(d.Snapshots) > 1):
 		// Its ID is still how a disk made from it is recognised, and no older one may pass for the latest (P2).

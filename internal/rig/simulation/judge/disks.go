@@ -159,9 +159,11 @@ func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 		}
 	}
 	j.checkReturnsWithSet(h, e, s)
+	asBefore := placeOf(e.Attachment) == placeOf(h.Attachment) || placeOf(e.Attachment) == placeOf(h.parkedAs)
 	switch owed := h.owed() || h.handedBack; {
-	case owed && !h.takenFromAnother() && placeOf(e.Attachment) == placeOf(h.Attachment):
-	case h.handedBack && h.replaceable && !h.takenFromAnother() && placeOf(e.Attachment) == placeOf(h.parkedAs):
+	case h.owed() && !h.takenFromAnother() && placeOf(e.Attachment) == placeOf(h.Attachment):
+	case h.handedBack && h.replaceable && !h.takenFromAnother() && asBefore:
+	case j.excused(unseenHandBack, h.handedBack && !h.owed() && !h.takenFromAnother() && asBefore):
 	case j.excused(forfeitAttached, h.forfeit), j.excused(movedBeforeAttach, h.moved.After(s.of(h.fact())) && !h.owed()):
 	case h.takenFromAnother():
 		j.Fail("P5", "it attached %s to %s, although it owes it to another VM", h, h.VM)
