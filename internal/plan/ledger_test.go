@@ -48,6 +48,9 @@ func TestNothingRestsOnARecordThatLacksANewerSnapshot(t *testing.T) {
 		{"no parked disk is taken for removed", func(w *world) {
 			w.label("diskpark=snapshot").stop().rest().rollBack(func() { w.label("diskpark=park diskpark-keep=2").cycle() }).Operations = nil
 		}, outdated},
+		{"nor is one that its label no longer lets be parked", func(w *world) {
+			w.label("diskpark=snapshot").stop().rest().rollBack(func() { w.label("diskpark=park diskpark-keep=2").cycle().label("diskpark=snapshot") }).Operations = nil
+		}, outdated},
 		{"a snapshot of a newer release", func(w *world) {
 			w.Snapshots[w.stop().rest().latest()].Description = `{"format": 99}`
 			w.loseLedger()

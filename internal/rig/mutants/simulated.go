@@ -116,7 +116,7 @@ var simulated = []bug{
 	planted("a worker acts on what it saw before a pause", set("reconcile.maxAge", "time.Hour")),
 	planted("workers overwrite each other's records", never("reconcile.session.pass", "Held()"),
 		begins("ledger.Ledger.Put", "now, _ := l.store.Get(ctx, key(next.VM))\nwas.version = now.Version")),
-	planted("a late request replaces a newer one", replace("record.Record.Accept", "!After()", "q.At.IsZero() || q.At.Equal(r.Request.At)")),
+	planted("a late request replaces a newer one", replace("record.Record.Adopt", "!After()", "q.At.IsZero() || q.At.Equal(r.Request.At)")),
 	planted("a stop by the owner does not void a request", drop(track+"overruling", "Stops")),
 	planted("a request never expires", set(track+"requestLife", "1000 * time.Hour")),
 	planted("a failed read means that there is nothing", always("gce.absent", "Cause == NotFound")),
