@@ -48,7 +48,9 @@ func obstruction(s *track.State, next decide.Decision, readFailure *resource.Fau
 
 // replacementProblem reports a disk that an operator wants replaced and that may not be deleted, whether or not it has its snapshot yet.
 func replacementProblem(s *track.State) advice.Problem {
-	d := s.Find(func(d *track.Disk) bool { return d.IsBeingReplaced() && d.Exists() && !d.Moving() && track.WhyKeep(d) != "" })
+	d := s.Find(func(d *track.Disk) bool {
+		return d.IsBeingReplaced() && d.Exists() && !d.Moving() && track.WhyKeep(d) != ""
+	})
 	if d == nil {
 		return advice.Problem{}
 	}

@@ -39,8 +39,10 @@ func keepLastCopies(s *State) {
 			if snapshot.UnlessOnlyCopy && d.IsLastCopy(snapshot) {
 				d.Snapshots[i].ToDelete, d.Snapshots[i].UnlessOnlyCopy = false, false
 				d.ClearFailure(resource.Prune)
-				s.Note(record.Event{Kind: record.Failed, Disk: d.Ref.Name, Snapshot: snapshot.Name, By: "diskpark",
-					Detail: "the order to delete the snapshot was cancelled, because it has become the disk's only copy"})
+				s.Note(record.Event{
+					Kind: record.Failed, Disk: d.Ref.Name, Snapshot: snapshot.Name, By: "diskpark",
+					Detail: "the order to delete the snapshot was cancelled, because it has become the disk's only copy",
+				})
 			}
 		}
 	}
