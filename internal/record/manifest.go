@@ -75,6 +75,12 @@ func (m Manifest) Entry() *Disk {
 	return &Disk{Ref: m.Disk, VMID: m.VMID, Origin: m.Origin, FromSnapshot: m.FromSnapshot, Order: m.Order}
 }
 
+// Supersedes reports whether the disk comes back from this snapshot instead of the other. A snapshot
+// of a disk that the VM never had, and that an operator replaced only to free its name, supersedes none (P2).
+func (m Manifest) Supersedes(other Latest) bool {
+	return m.Requested.After(other.Requested) && m.Attachment.DeviceName != ""
+}
+
 // Latest can restore the disk, but never justifies a delete: its version has no timestamps, and so matches nothing.
 func (m Manifest) Latest(sourceDiskID string) Latest {
 	return Latest{

@@ -7,6 +7,7 @@ import (
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/plan/evidence"
+	"github.com/diskpark/diskpark/internal/plan/orders"
 	"github.com/diskpark/diskpark/internal/reconcile"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
@@ -161,5 +162,24 @@ func TestALostLedgerDoesNotTakeAnOldSnapshotForTheOneThatItAskedFor(t *testing.T
 	}, func(o *sandbox.Options) {
 		o.Cloud.ListLag, o.Cloud.Times.Start, o.Cloud.Times.Stop = 4*time.Minute, 5*time.Second, 5*time.Second
 		o.Cloud.Quirks.PreemptionLeavesStopTime, o.Cloud.Quirks.LateStartTime, o.Cloud.Quirks.ShortRunLeavesStartTime = true, true, true
+	})
+}
+
+func TestARebuildDoesNotBringBackTheStrangerThatAnOperatorReplaced(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
+		w.Inject(createDisk, -1, simulator.Fault{Refuse: simulator.ErrQuota})
+		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{Replace: true})
+		w.Must(err)
+		overwrite(w, ordered)
+		w.Until("the stranger has made way", func() bool { return w.Sent(createDisk) > 0 })
+		w.Pass(20 * time.Minute)
+		w.Must(w.App.Ledger.Delete(t.Context(), w.Preview("dev").Entry))
+		rebuilt, _ := orders.Rebuild(w.Preview("dev").Input, sandbox.Operator)
+		overwrite(w, rebuilt)
+		w.Heal()
+		w.Start("dev")
+		w.WantFiles("dev", "data", "file-1")
 	})
 }

@@ -25,7 +25,7 @@ func Rebuild(in track.Input, by string) (*record.Record, []record.Manifest) {
 		if d == nil {
 			d = s.Add(m.Entry())
 		}
-		latest := snapshot.Status == resource.Ready && m.Requested.After(d.Latest.Requested)
+		latest := snapshot.Status == resource.Ready && m.Supersedes(d.Latest)
 		if track.RecordFound(d, snapshot, m); latest {
 			resume(s, d, snapshot, m)
 		}

@@ -109,7 +109,7 @@ func EntryFor(s *State, m record.Manifest) *Disk {
 func RecordFound(d *Disk, snapshot *resource.Snapshot, m record.Manifest) {
 	failed := snapshot.Status != resource.Ready
 	d.Add(record.Snapshot{Name: snapshot.Name, ID: snapshot.ID, SourceDiskID: snapshot.SourceDiskID, Requested: m.Requested, Bytes: snapshot.StoredBytes, Spared: !failed, ToDelete: failed})
-	if !failed && !d.Owned() && m.Requested.After(d.Latest.Requested) {
+	if !failed && !d.Owned() && m.Supersedes(d.Latest) {
 		d.Latest = m.Latest(snapshot.SourceDiskID)
 	}
 	d.state.Note(record.Event{Kind: record.SnapshotFound, Disk: d.Ref.Name, Snapshot: snapshot.Name})
