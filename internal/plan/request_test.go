@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 )
 
@@ -19,6 +20,7 @@ func TestARequestToStartStandsForAnHourUnlessItIsOverruled(t *testing.T) {
 		{"the VM has no label", func(w *world) { clear(w.VM.Labels) }, ""},
 		{"the VM is gone", func(w *world) { w.VM = nil }, "[orphaned]"},
 		{"the VM is suspended", func(w *world) { w.VM.Power = resource.Suspended }, "[request-declined]"},
+		{"the VM is being moved", func(w *world) { w.Record.Move = &record.Move{VMID: w.VM.ID, Stage: record.Copying, Seen: w.Now} }, ""},
 		{"there is no capacity", func(w *world) { w.fail(resource.Start, resource.NoCapacity) }, "[start-failed]"},
 	})
 }

@@ -63,6 +63,7 @@ var tested = slices.Concat(
 		planted("the snapshots are not listed before a disk is given up", drop(track+"recordRemoved", "Listed()")),
 		planted("a rule sees what was only prefetched", replace(evidence+"Reader.Asked", "asked[_]", "r.facts.Read[f]")),
 
+		planted("a VM that is being moved is started", never(decide+"choosePower", `WhyMoved() != ""`)),
 		planted("a restored disk is parked again at once", drop(orders+"Restore", "Keep")),
 		planted("a disk is replaced without --replace", always(orders+"orderReplacement", "replace")),
 		planted("a running VM's disk is ordered replaced", always(orders+"orderReplacement", "Is()")),
@@ -130,7 +131,6 @@ var tested = slices.Concat(
 		planted("a move that is taken back keeps the static address", always("move.run.goBack", "old == nil")),
 		planted("a move does not wait for an earlier command's calls", returns("move.run.drain", "nil")),
 		planted("a VM that has moved gets its disks back", returns(decide+"heedMove", "goal")),
-		planted("a VM that is being moved is started", never(decide+"choosePower", `WhyMoved() != ""`)),
 	),
 	caughtBy("./internal/gce",
 		planted("an inspection that gets a 400 passes", replace("gce.Client.Inspect", "err == nil", "$0 || callFault(err).Cause == resource.Refused")),
