@@ -290,3 +290,14 @@ func TestARestoreThatFailsAfterItsVMIsDeletedLeavesNoDisk(t *testing.T) {
 		wantSnapshots(w, 1)
 	})
 }
+
+func TestAStartThatWaitedForAHostErrorCallsOffTheRestart(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Begin(w.Cloud.HostError("dev"))
+		w.Pass(time.Second)
+		w.Do(w.Cloud.Start("dev"))
+		w.Do(w.Cloud.Preempt("dev"))
+		w.Settle("dev", plan.Parked)
+	})
+}

@@ -84,9 +84,14 @@ func (ops Operations) PowerAttempt() *operation {
 
 // CrashOrSequel returns a crash, or what settles whether the VM comes back from one: any start, or a stop that someone asked for.
 func (ops Operations) CrashOrSequel() *operation {
-	return ops.newest(func(op operation) bool {
+	last := ops.newest(func(op operation) bool {
 		return op.Fault == nil && (op.Effect == resource.Crashes || op.Effect == resource.Starts || op.Effect == resource.Stops && op.User != "system")
 	})
+	// A start that was accepted first may have waited for the crash to end.
+	if _, start := ops.LastStarts(); last != nil && last.Effect == resource.Crashes && start != nil && !start.Began.Before(last.Accepted) {
+		return start
+	}
+	return last
 }
 
 // LastStarts returns the last start that has not failed, and the first that it overlaps, which is the one that boots the VM.

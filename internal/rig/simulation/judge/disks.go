@@ -165,7 +165,7 @@ func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 	case h.handedBack && h.replaceable && !h.takenFromAnother() && asBefore:
 	case j.excused(unseenHandBack, h.handedBack && !h.owed() && !h.takenFromAnother() && asBefore):
 	case j.excused(forfeitAttached, h.forfeit), j.excused(movedBeforeAttach, h.moved.After(s.of(h.fact())) && !h.owed()):
-	case h.takenFromAnother():
+	case h.takenFromAnother() && (owed || !h.forgotten):
 		j.Fail("P5", "it attached %s to %s, although it owes it to another VM", h, h.VM)
 	case h.Attachment.DeviceName == "":
 		j.Fail("P2", "it attached %s to %s, which never had that disk", h, h.VM)

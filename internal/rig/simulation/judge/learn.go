@@ -183,7 +183,10 @@ func (j *Judge) learnOfPurpose(e simulator.Effect) {
 	}
 	h := from.Life.on(vm)
 	inItsPlace := h.owed() && h.Attachment.DeviceName == e.Attachment.DeviceName
-	if inItsPlace && from.Life != l && h.passedOn() && j.lastCopyFor(h) == from {
+	parkedElsewhere := func(c *Copy) bool {
+		return c.Life == h.Life && c.diskparks() && c.VM != vm && c.requested.After(h.since) && h.deleted.After(c.requested)
+	}
+	if inItsPlace && from.Life != l && j.lastCopyFor(h) == from && slices.ContainsFunc(j.Copies, parkedElsewhere) {
 		j.branch(h).data = from.data // Its owner has settled for the disk as it was on this VM.
 	}
 	switch {

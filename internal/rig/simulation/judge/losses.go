@@ -10,7 +10,9 @@ import (
 
 // loss is a disk's last write, once no disk and no snapshot holds it.
 type loss struct {
-	life  *Life
+	life *Life
+	// name is the disk's at the time. A copy under another name may have taken its place since.
+	name  string
 	data  string
 	cause string
 	at    time.Time
@@ -67,7 +69,7 @@ func (j *Judge) lookForLosses(e simulator.Effect, own bool) {
 	if l.id != 0 || l.data == "" || known || j.somewhere(l.data) {
 		return
 	}
-	lost := &loss{life: l, data: l.data, at: e.Time, kept: true, forgotten: l.forgotten}
+	lost := &loss{life: l, name: l.Name, data: l.data, at: e.Time, kept: true, forgotten: l.forgotten}
 	lost.reported = l.doubted.After(e.Operation.InsertTime.Time) // A deletion shows before it ends.
 	if e.Kind != simulator.DiskDeleted {
 		lost.last = j.copyOf(e)
@@ -105,7 +107,7 @@ func (j *Judge) NoteProblem(code, disk string) {
 		}
 	}
 	for _, lost := range j.losses {
-		lost.reported = lost.reported || slices.Contains(lossCodes, code) && disk == lost.life.Name
+		lost.reported = lost.reported || slices.Contains(lossCodes, code) && (disk == lost.name || disk == lost.life.Name)
 	}
 }
 
