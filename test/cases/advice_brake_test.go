@@ -5,6 +5,7 @@ import (
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/shared/config"
 )
 
 var brakeCures = []cure{
@@ -49,7 +50,7 @@ var brakeCures = []cure{
 }
 
 func (r *reader) waitsAtTheBrake() {
-	r.App.Config.FirstParksPerHour = 1
+	redeploy(r.world, func(c *config.Config) { c.FirstParksPerHour = 1 })
 	r.AddVM("first", parkNow, "first-data")
 	r.Park("first")
 	r.AddVM("dev", parkNow, "data")

@@ -17,6 +17,7 @@ import (
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
+	"github.com/diskpark/diskpark/shared/config"
 	"github.com/diskpark/diskpark/shared/request"
 )
 
@@ -177,7 +178,7 @@ var cures = append([]cure{
 		r.AddVM(vm, parkNow, "data")
 		r.publishes(request.StopTopic, stop)
 		r.readsAlert()
-		r.App.Config.Watch = []string{"other"}
+		redeploy(r.world, func(c *config.Config) { c.Watch = []string{"other"} })
 		sandboxtest.Roles(r.T).Enforce(r.Cloud, lab, "other")
 		r.publishes(request.StopTopic, stop)
 		r.Until("the disk is parked", func() bool { return len(r.Cloud.Disks()) == 1 })
@@ -451,7 +452,7 @@ var cures = append([]cure{
 	}},
 	{advice.DeleteDisk, "", func(r *reader) {
 		parkedVM(r.world, "")
-		r.App.Config.Delete = false
+		redeploy(r.world, func(c *config.Config) { c.Delete = false })
 		r.Inject(createDisk, 1, simulator.Fault{LeaveFailed: true})
 		r.Request(request.StartTopic, "dev")
 		r.Pass(10 * time.Minute)
@@ -565,7 +566,7 @@ var cures = append([]cure{
 		sandboxtest.Roles(r.T).Enforce(r.Cloud, lab, "other")
 		r.Pass(sandboxtest.SweepEvery)
 		r.finds(r.diskpark(1, "stop dev --project other"))
-		r.App.Config.Watch = []string{"other"}
+		redeploy(r.world, func(c *config.Config) { c.Watch = []string{"other"} })
 		r.Pass(sandboxtest.SweepEvery)
 		r.sees(r.diskpark(0, "stop dev --project other"), "dev is parked")
 	}},

@@ -12,6 +12,8 @@ import (
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
+	"github.com/diskpark/diskpark/internal/rig/simulator"
+	"github.com/diskpark/diskpark/shared/config"
 )
 
 type world = sandboxtest.World
@@ -104,4 +106,9 @@ func runWorker(w *world, trigger reconcile.Trigger) {
 	worker := reconcile.Reconciler{Cloud: w.App.Cloud, Ledger: w.App.Ledger, Options: w.App.Options(), Log: w.App.Log, Now: w.App.Now}
 	_, err := worker.Reconcile(w.T.Context(), trigger)
 	w.Must(err)
+}
+
+// redeploy changes the installation's settings. It holds the cloud's lock, which orders the change before every later delivery.
+func redeploy(w *world, change func(*config.Config)) {
+	w.Cloud.Configure(func(*simulator.Options) { change(&w.App.Config) })
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
+	"github.com/diskpark/diskpark/shared/config"
 	"github.com/diskpark/diskpark/shared/request"
 )
 
@@ -145,7 +146,7 @@ func TestDiskLabelsOverrideTheVMs(t *testing.T) {
 func TestWithDeletesOffSnapshotsAndRestoresGoOn(t *testing.T) {
 	run(t, func(w *world) {
 		parkedVM(w, "")
-		w.App.Config.Delete = false
+		redeploy(w, func(c *config.Config) { c.Delete = false })
 		w.Cloud.ResetCalls()
 		w.Start("dev")
 		w.WantFiles("dev", "data", "file-1")
