@@ -44,6 +44,14 @@ func parkedVM(w *world, moreLabels string) {
 	w.Park("dev")
 }
 
+// stopAndRefuseDeletes stops VM dev, and returns once its disk lies detached. Every delete is refused until the cloud is healed.
+func stopAndRefuseDeletes(w *world) {
+	w.T.Helper()
+	w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
+	w.Do(w.Cloud.Stop("dev"))
+	w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
+}
+
 // overwrite stores a VM's record in place of the ledger's, as an operator's order or a restore from a backup does.
 func overwrite(w *world, r *record.Record) {
 	w.T.Helper()

@@ -87,8 +87,7 @@ func TestALedgerFromABackupDoesNotBringBackADiskThatHasBeenPassedOn(t *testing.T
 					r.Park("next")
 				}
 				r.Pass(tt.later)
-				_, err := r.App.Ledger.Put(r.T.Context(), r.Preview("dev").Entry, backup)
-				r.Must(err)
+				overwrite(r.world, backup)
 				r.Cloud.ResetCalls()
 
 				r.Request(request.StartTopic, "dev")

@@ -156,9 +156,7 @@ func TestAReadOnlyDiskThatAnotherVMWritesToIsNotTriedForEver(t *testing.T) {
 func TestADiskThatItsOwnerHandsBackAndTakesOffAgainStaysOff(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
-		w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
-		w.Do(w.Cloud.Stop("dev"))
-		w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
+		stopAndRefuseDeletes(w)
 		w.Pass(2 * time.Second)
 		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
 		w.Do(w.Cloud.Detach("dev", "data"))

@@ -115,9 +115,7 @@ func TestAStopWhileADiskLiesDetachedCastsNoDoubtOnItOnceItIsDeleted(t *testing.T
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
 		w.Put("dev", "data", "file-1")
-		w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
-		w.Do(w.Cloud.Stop("dev"))
-		w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
+		stopAndRefuseDeletes(w)
 		w.Do(w.Cloud.Stop("dev"))
 		w.Pass(2 * time.Hour)
 		w.Heal()
@@ -230,14 +228,18 @@ func TestTheLossOfAnOnlyCopyThatNoWorkerHasSeenFinishedIsReported(t *testing.T) 
 	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }
 
+// loseAWriteUnseen has another VM write to VM dev's detached disk, and then deletes the disk while events are lost.
+func loseAWriteUnseen(w *world) {
+	w.T.Helper()
+	w.AddVM("dev", parkNow, "data")
+	stopAndRefuseDeletes(w)
+	writeElsewhere(w, "file-2", func() { w.Pass(10 * time.Minute); w.LoseEvents(true) })
+	w.Do(w.Cloud.DeleteDisk("data"))
+}
+
 func TestALostWriteToADetachedDiskIsReportedThoughItsVMIsDeleted(t *testing.T) {
 	run(t, func(w *world) {
-		w.AddVM("dev", parkNow, "data")
-		w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
-		w.Do(w.Cloud.Stop("dev"))
-		w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
-		writeElsewhere(w, "file-2", func() { w.Pass(10 * time.Minute); w.LoseEvents(true) })
-		w.Do(w.Cloud.DeleteDisk("data"))
+		loseAWriteUnseen(w)
 		w.Do(w.Cloud.DeleteVM("dev"))
 		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
 		wantAlert(w, "may have been changed after its latest snapshot")
@@ -246,12 +248,7 @@ func TestALostWriteToADetachedDiskIsReportedThoughItsVMIsDeleted(t *testing.T) {
 
 func TestALostWriteIsReportedThoughACopyHasTakenTheDisksPlace(t *testing.T) {
 	run(t, func(w *world) {
-		w.AddVM("dev", parkNow, "data")
-		w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
-		w.Do(w.Cloud.Stop("dev"))
-		w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
-		writeElsewhere(w, "file-2", func() { w.Pass(10 * time.Minute); w.LoseEvents(true) })
-		w.Do(w.Cloud.DeleteDisk("data"))
+		loseAWriteUnseen(w)
 		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "copy", SourceSnapshot: w.Cloud.Snapshots()[0].Name}))
 		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "copy", DeviceName: "data"}))
 		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})

@@ -106,6 +106,16 @@ func TestACopyInAParkedDisksPlaceWaitsForAPausedWorkersRestore(t *testing.T) {
 	}
 }
 
+// wantLateDetachHarmless lets the call land, and fails the test unless VM dev still runs with both its disks.
+func wantLateDetachHarmless(w *world, late *stall) {
+	w.T.Helper()
+	late.land()
+	w.Pass(20 * time.Second)
+	if vm, _ := w.Cloud.VM("dev"); len(vm.Disks) != 2 || vm.Status != "RUNNING" {
+		w.T.Errorf("after the late call, the VM is %s with %d disks, want it running with 2", vm.Status, len(vm.Disks))
+	}
+}
+
 func TestAPausedWorkersDetachIsFinishedBeforeAStartThoughAnEarlierDeleteFailed(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
@@ -115,11 +125,7 @@ func TestAPausedWorkersDetachIsFinishedBeforeAStartThoughAnEarlierDeleteFailed(t
 		late := stallAt(w, detachDisk)
 		late.await()
 		w.Start("dev")
-		late.land()
-		w.Pass(20 * time.Second)
-		if vm, _ := w.Cloud.VM("dev"); len(vm.Disks) != 2 || vm.Status != "RUNNING" {
-			t.Errorf("after the late call, the VM is %s with %d disks, want it running with 2", vm.Status, len(vm.Disks))
-		}
+		wantLateDetachHarmless(w, late)
 	})
 }
 
@@ -148,11 +154,7 @@ func TestAStalledDetachIsFinishedBeforeAStartThoughTheSnapshotIsGone(t *testing.
 		late.await()
 		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))
 		w.Start("dev")
-		late.land()
-		w.Pass(20 * time.Second)
-		if vm, _ := w.Cloud.VM("dev"); len(vm.Disks) != 2 || vm.Status != "RUNNING" {
-			t.Errorf("after the late call, the VM is %s with %d disks, want it running with 2", vm.Status, len(vm.Disks))
-		}
+		wantLateDetachHarmless(w, late)
 		wantSent(w, deleteDisk, 0)
 	})
 }
