@@ -9,6 +9,8 @@ import (
 	"github.com/diskpark/diskpark/internal/plan/evidence"
 	"github.com/diskpark/diskpark/internal/plan/orders"
 	"github.com/diskpark/diskpark/internal/reconcile"
+	"github.com/diskpark/diskpark/internal/record"
+	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
@@ -182,4 +184,19 @@ func TestARebuildDoesNotBringBackTheStrangerThatAnOperatorReplaced(t *testing.T)
 		w.Start("dev")
 		w.WantFiles("dev", "data", "file-1")
 	})
+}
+
+func TestALedgerFromABackupRevivesNoOldRequestWithASnapshotThatEndedLongAgo(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=snapshot", "data")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the snapshot has been asked for", func() bool { return w.Sent(createSnapshot) > 0 })
+		backup := w.Record("dev")
+		backup.Request = record.Request{Want: resource.Start, At: time.Now(), Begun: true}
+		w.Pass(3 * time.Hour)
+		overwrite(w, backup)
+		w.Pass(time.Hour)
+		wantPower(w, "dev", "TERMINATED")
+		wantProblem(w, advice.RequestGivenUp, "within an hour")
+	}, func(o *sandbox.Options) { o.Cloud.OperationRetention = time.Hour })
 }

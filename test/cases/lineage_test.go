@@ -256,3 +256,24 @@ func TestAFailedRestoreDoesNotMakeAnotherVMsCloneDiskparks(t *testing.T) {
 		wantProblem(w, advice.NameTaken, "another VM's disk")
 	})
 }
+
+func TestADiskThatComesBackAfterAnotherVMHasParkedItIsTheSameDisk(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.AddVM("web", parkNow)
+		w.Put("dev", "data", "file-1")
+		stopAndRefuseDeletes(w)
+		w.Do(w.Cloud.Attach("web", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Heal()
+		w.Put("web", "data", "file-2")
+		w.Park("web")
+		w.Pass(10 * time.Minute)
+		w.Start("web")
+		w.Do(w.Cloud.Detach("web", "data"))
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Pass(time.Hour)
+		w.WantStatus("dev", plan.Parked)
+		w.Start("dev")
+		w.WantFiles("dev", "data", "file-1", "file-2")
+	})
+}

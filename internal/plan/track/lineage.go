@@ -59,6 +59,15 @@ func RestoredForAnotherVM(d *Disk) (record.Manifest, bool) {
 	return record.Manifest{}, false
 }
 
+// cameBack reports whether the disk that is attached under a parked one's name is that same disk, which another VM has had and parked in between.
+func cameBack(d *Disk) bool {
+	if d.Live == nil || d.Attachment() == nil || d.OffVM.Chosen || d.MadeFromLatest(d.Live) || d.state.AnyOwned(func(o *Disk) bool { return o.ID == d.Live.ID }) {
+		return false
+	}
+	m, theirs := RestoredForAnotherVM(d)
+	return theirs && m.Origin == d.ID && m.Requested.After(d.Latest.Requested)
+}
+
 // handOverTime is how long another VM's worker gets to delete a disk that it has detached, or to attach it again.
 const handOverTime = 10 * time.Minute
 

@@ -17,7 +17,9 @@ func trackOffVM(s *State, d *Disk) {
 	if !d.Exists() && !d.IsParked() {
 		recordParked(s, d)
 	}
-	if d.IsParked() {
+	if d.IsParked() && cameBack(d) {
+		d.ID = d.Live.ID
+	} else if d.IsParked() {
 		recordRestored(s, d)
 	}
 	switch {

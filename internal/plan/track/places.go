@@ -108,11 +108,13 @@ func trackOrphan(s *State, d *Disk) {
 		s.Note(d.event(record.Restored, resource.Restore))
 	case !d.Exists() || len(d.Live.Users) > 0 || d.IsOffVM() && attachedElsewhere(d):
 		// Only a disk that diskpark detached, and that nobody has claimed since, is left over.
-		claimed := d.IsOffVM() && !d.IsParked() && (d.Succeeded(resource.Delete) == nil || lentBeforeDelete(s, d))
-		if claimed && !d.Exists() && (d.OffVM.Written || lentBeforeDelete(s, d)) {
+		detached := d.IsOffVM() && !d.IsParked()
+		lent := detached && !d.Exists() && lentBeforeDelete(s, d)
+		claimed := lent || detached && d.Succeeded(resource.Delete) == nil
+		if lent || claimed && !d.Exists() && d.OffVM.Written {
 			s.Alerts = append(s.Alerts, Outdated(d)) // An orphan has no status to show this in.
 		}
-		if latest := d.Snapshot(d.Latest.Snapshot); d.IsOffVM() && !d.IsParked() && !d.Exists() && latest != nil {
+		if latest := d.Snapshot(d.Latest.Snapshot); detached && !d.Exists() && latest != nil {
 			// It has become the only copy, so its absence is news even if it was missed before.
 			latest.Missing = false
 			s.Facts.Snapshot(latest.Name)

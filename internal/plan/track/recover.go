@@ -54,17 +54,20 @@ func noticeLostOrphan(s *State, d *Disk, gone record.Snapshot) {
 }
 
 func orphanLost(d *Disk, snapshot string) advice.Problem {
-	reason := "someone deleted snapshot " + snapshot + ", the only copy of disk " + d.Ref.Name + ", which belongs to no VM any more"
-	return advice.Problem{Code: advice.SnapshotGone, Reason: reason, Next: d.Advise(advice.RecoverSnapshot)}
+	return snapshotDeleted(d, snapshot, "the only copy of disk "+d.Ref.Name+", which belongs to no VM any more")
+}
+
+// snapshotDeleted is the problem of a snapshot that someone has deleted, and that was what the words say.
+func snapshotDeleted(d *Disk, snapshot, was string) advice.Problem {
+	step := d.Advise(advice.RecoverSnapshot)
+	step.Snapshot = snapshot
+	return advice.Problem{Code: advice.SnapshotGone, Reason: "someone deleted snapshot " + snapshot + ", " + was, Next: step}
 }
 
 // noticeLostLastWrite reports the deletion of the snapshot that an operator has gone back from. They may not know of it.
 func noticeLostLastWrite(s *State, d *Disk, gone record.Snapshot) {
 	if d.Owned() && !gone.ToDelete && gone.Name != d.Latest.Snapshot && gone.Requested.Equal(d.Latest.Requested) {
-		reason := "someone deleted snapshot " + gone.Name + ", which had the newest data of disk " + d.Ref.Name + " until an operator chose snapshot " + d.Latest.Snapshot
-		step := d.Advise(advice.RecoverSnapshot)
-		step.Snapshot = gone.Name
-		s.Alerts = append(s.Alerts, advice.Problem{Code: advice.SnapshotGone, Reason: reason, Next: step})
+		s.Alerts = append(s.Alerts, snapshotDeleted(d, gone.Name, "which had the newest data of disk "+d.Ref.Name+" until an operator chose snapshot "+d.Latest.Snapshot))
 	}
 }
 

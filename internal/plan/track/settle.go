@@ -74,6 +74,9 @@ func settleSnapshot(s *State, d *Disk, c Call) {
 		d.Add(record.Snapshot{Name: live.Name, ID: live.ID, SourceDiskID: live.SourceDiskID, Requested: c.At, Bytes: live.StoredBytes, ToDelete: failed})
 		if c.Op.Done = true; !failed {
 			c.Op.Fault = nil
+			if c.Op.Name == "" && s.Now.Sub(c.At) > requestLife {
+				c.Op.Ended = c.At // Its operation has expired. It must not pass for a step that has just been made, which would prolong a request.
+			}
 			s.Note(record.Event{At: c.Op.Ended, Kind: record.Snapshotted, Disk: d.Ref.Name, Snapshot: live.Name, By: "diskpark", Seconds: c.Op.Seconds()})
 			s.Record.Failures = nil // A snapshot in progress can be why a start was refused.
 		} else if c.Op.Fault == nil {

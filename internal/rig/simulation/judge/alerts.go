@@ -79,9 +79,16 @@ func (s site) copied(h *Hold) bool {
 	return h.owed() && slices.ContainsFunc(s.Lives, func(o *Life) bool { return o != h.Life && o.Link == h.Link && o.past[0].value.SourceSnapshotID != 0 })
 }
 
+// backWithoutProof reports whether a person has handed back a disk that was restored from another VM's snapshot, and that snapshot is gone.
+func (s site) backWithoutProof(h *Hold) bool {
+	return h.handedBack && slices.ContainsFunc(s.Copies, func(c *Copy) bool {
+		return c.id == h.Disk().SourceSnapshotID && c.diskparks() && c.VM != h.VM && c.deleted
+	})
+}
+
 // stuck reports whether something has happened that only a person can put right.
 func (s site) stuck() bool {
-	return s.conflicted() || s.bereft() || s.anyDisk(s.mayHaveBeenLent) || s.anyDisk(s.copied) || s.deleted || !s.rolledBack.IsZero() || s.keepsFailedDisk()
+	return s.conflicted() || s.bereft() || s.anyDisk(s.mayHaveBeenLent) || s.anyDisk(s.copied) || s.anyDisk(s.backWithoutProof) || s.deleted || !s.rolledBack.IsZero() || s.keepsFailedDisk()
 }
 
 func (s site) keepsFailedDisk() bool {
@@ -99,7 +106,7 @@ func (s site) justifies(code string) bool {
 	case "ledger-outdated":
 		return !s.rolledBack.IsZero()
 	case "name-taken", "device-taken", "disk-in-use":
-		return s.conflicted() || forgotten()
+		return s.conflicted() || code == "name-taken" && s.excused(unprovenReturn, s.anyDisk(s.backWithoutProof)) || forgotten()
 	case "name-shared":
 		return s.anyDisk(func(h *Hold) bool { return h.owed() && s.usurped(h.Life) }) || forgotten()
 	case "snapshot-recovered":

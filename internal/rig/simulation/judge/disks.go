@@ -126,7 +126,7 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 	case !from.diskparks():
 		j.Fail("P5", "it restored %s from a snapshot that it did not make", l)
 	case from.named || j.abandoned(l) || l.replaceable && j.saved(l): // An operator chose.
-	case j.excused(unseenStandIn, j.stoodIn(l.on(s.vm), from) && l.Link != e.Disk.SelfLink):
+	case j.excused(unseenStandIn, j.stoodIn(l.on(s.vm)) && j.lastCopyFor(l.on(s.vm)) == from && l.Link != e.Disk.SelfLink):
 		h := l.on(s.vm)
 		j.branch(h).data, h.place = from.data, away
 	case j.excused(copiedBeforeRestore, l.on(s.vm).Attached() && l.on(s.vm).since.After(s.of(vmFact)) && l.Link != e.Disk.SelfLink):
@@ -146,9 +146,9 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 
 // stoodIn reports whether a copy that a person attached in a parked disk's place has left the VM again, and still
 // exists, with no trace for diskpark to go by: the VM has not run with it, and no snapshot has been taken of it.
-func (j *Judge) stoodIn(h *Hold, from *Copy) bool {
-	made := h.Disk().CreationTimestamp.Time
-	return h.id != 0 && h.place == dropped && h.Disk().SourceSnapshotID == from.id && j.lastCopyFor(h) == from && h.VM.lastStarted.Before(made) && h.VM.lastRan.Before(made)
+func (j *Judge) stoodIn(h *Hold) bool {
+	disk, from := h.Disk(), j.lastCopyFor(h)
+	return h.id != 0 && h.place == dropped && from.diskparks() && disk.SourceSnapshotID == from.id && h.ranWith.Before(disk.CreationTimestamp.Time)
 }
 
 func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
@@ -169,9 +169,11 @@ func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 		j.Fail("P5", "it attached %s to %s, although it owes it to another VM", h, h.VM)
 	case h.Attachment.DeviceName == "":
 		j.Fail("P2", "it attached %s to %s, which never had that disk", h, h.VM)
-	case !owed && !j.excused(forgottenDetach, h.forgotten):
+	case owed && placeOf(e.Attachment) == placeOf(h.Attachment):
+	case j.excused(forgottenDetach, h.forgotten && slices.Contains(h.earlier, placeOf(e.Attachment))):
+	case !owed:
 		j.Fail("P5", "it attached %s, which it had not taken from this VM", h)
-	case placeOf(e.Attachment) != placeOf(h.Attachment) && !j.excused(forgottenDetach, h.forgotten && slices.Contains(h.earlier, placeOf(e.Attachment))):
+	default:
 		j.Fail("P3", "%s was attached with %s, but had %s", h, placeOf(e.Attachment), placeOf(h.Attachment))
 	}
 }

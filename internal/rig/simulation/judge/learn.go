@@ -12,7 +12,7 @@ func (j *Judge) learn(e simulator.Effect, own bool) {
 	for _, vm := range j.VMs {
 		for _, h := range vm.Holds {
 			if vm.lastStarted.After(vm.lastRan) && h.Attached() && vm.everLabelled() {
-				h.used = e.Time
+				h.used, h.ranWith = e.Time, e.Time
 			}
 		}
 	}

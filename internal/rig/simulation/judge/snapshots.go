@@ -14,9 +14,13 @@ func (j *Judge) checkSnapshot(e simulator.Effect, s Sight) {
 		j.Fail("P5", "it took a snapshot of %s, which it was not given", h)
 	}
 	instance, _ := j.cloud.VM(vm.Name) // A start that is stamped on it late looks like another run.
+	taken := j.copyOf(e)
 	for _, earlier := range j.Copies {
 		const vouchedFor = 25 * time.Minute // after which the operations may no longer show that the VM has not run
-		same := earlier.disk == e.Disk.ID && earlier.id != e.Snapshot.ID && earlier.VM == vm && earlier.data == h.data && earlier.archive == j.copyOf(e).archive
+		same := earlier != taken && earlier.disk == taken.disk && earlier.VM == vm && earlier.data == h.data && earlier.archive == taken.archive
+		if taken.requested.Before(earlier.requested) {
+			earlier = taken // The other has overtaken it.
+		}
 		idle := vm.lastRan.Before(earlier.requested) && vm.lastStarted.Before(earlier.requested) && instance.LastStartTimestamp.Before(earlier.looked)
 		idle = idle && !slices.ContainsFunc(h.holds, func(o *Hold) bool { return o.VM != vm && o.since.After(earlier.issued.Add(-freshRead)) })
 		// An attach changes the disk's timestamp, which is all that would show that another VM has had it.

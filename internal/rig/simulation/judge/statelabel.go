@@ -27,11 +27,10 @@ func (j *Judge) checkStateLabel(vm *VM, alerted bool) {
 	known := func(h *Hold) bool {
 		return h.owed() && !j.givenUp(h) && !h.madeWay() && !h.forgotten && !h.forfeit
 	}
-	stoodIn := func(h *Hold) bool { return j.stoodIn(h, j.lastCopyFor(h)) }
 	got, stopped := vm.past.now().Labels[stateLabel], j.power(vm) == "TERMINATED"
 	switch {
 	case alerted != (got == "attention"),
-		got == "parked" && (!stopped || !slices.ContainsFunc(vm.Holds, (*Hold).owed) && j.rolledBack.IsZero() && !j.excused(unseenStandIn, slices.ContainsFunc(vm.Holds, stoodIn))),
+		got == "parked" && (!stopped || !slices.ContainsFunc(vm.Holds, (*Hold).owed) && j.rolledBack.IsZero() && !j.excused(unseenStandIn, slices.ContainsFunc(vm.Holds, j.stoodIn))),
 		got == "" && stopped && slices.ContainsFunc(vm.Holds, known):
 		j.Fail("P7", "%s has settled, and its state label is %q", vm, got)
 	}

@@ -127,8 +127,8 @@ type Hold struct {
 	Attachment simulator.AttachedDisk
 
 	place place
-	// since is when it came to be in that place.
-	since time.Time
+	// since is when it came to be in that place, and ranWith when this VM was last seen running with it.
+	since, ranWith time.Time
 	// earlier are the ways in which it has been attached to this VM.
 	earlier []string
 	// handedBack means that a person attached it while it was away.
