@@ -35,6 +35,18 @@ func (j *Judge) siteOf(name string) site {
 	return s
 }
 
+// withoutHandBacks returns the site as it looks to someone who has missed that people attached disks which were away, and removed them again.
+func (s site) withoutHandBacks() site {
+	s.holds = slices.Clone(s.holds)
+	for i, h := range s.holds {
+		if h.handedBack && h.place == dropped {
+			s.holds[i] = new(*h)
+			s.holds[i].place, s.holds[i].since, s.holds[i].Attachment = away, h.parkedSince, h.parkedAs
+		}
+	}
+	return s
+}
+
 func (s site) anyDisk(match func(*Hold) bool) bool { return slices.ContainsFunc(s.holds, match) }
 
 func (s site) frozen() bool {
@@ -47,7 +59,7 @@ func (s site) conflicted() bool {
 		disk, exists := s.cloud.Disk(h.Link)
 		rival := s.anyDisk(func(o *Hold) bool { return o.Attached() && o.Attachment.DeviceName == h.Attachment.DeviceName })
 		return (h.owed() || h.forfeit) && (rival || h.passedOn() || exists && (disk.ID != h.id || len(disk.Users) > 0 || h.forfeit)) ||
-			exists && (h.altered && !h.moved.IsZero() || h.handedBack && h.place == dropped && len(disk.Users) > 0)
+			exists && h.altered && !h.moved.IsZero()
 	})
 }
 
@@ -60,7 +72,7 @@ func (s site) bereft() bool {
 		// An older copy that a person makes or attaches does not make up for a loss.
 		stillLost := (h.handedBack || h.owed()) && slices.ContainsFunc(s.losses, func(lost *loss) bool { return lost.life == h.Life && lost.kept && !lost.recovered })
 		return stillLost || h.id == 0 && (h.owed() || h.altered) && (!s.saved(h.Life) || h.altered || lostNewest || h.passedOn()) ||
-			(h.passedOn() || h.handedBack && h.place == dropped) && s.lastCopyFor(h).deleted
+			h.passedOn() && s.lastCopyFor(h).deleted
 	})
 }
 

@@ -64,7 +64,7 @@ var (
 	noArchive       = declare(otherwise, "After the VM refused a disk, its snapshot is not the archive that the labels ask for")
 	alteredSettings = declare(otherwise, "A disk has different settings, after a person created, changed or deleted it while it was off its VM")
 	unseenStandIn   = declare(otherwise, "A disk still counts as parked although a copy has been attached in its place and removed again")
-	unseenHandBack  = declare(otherwise, "diskpark attaches a disk that a person has attached to its VM and removed again")
+	unseenHandBack  = declare(otherwise, "A disk still counts as detached or parked although a person has attached it to its VM and removed it again")
 	unprovenReturn  = declare(otherwise, "diskpark takes a disk that a person has brought back from another VM for a different disk")
 	unstampedRun    = declare(otherwise, "A disk that will not be deleted gets no snapshot after a run that left no timestamp")
 	inDoubt         = declare(otherwise, "diskpark reports that a parked disk may have been used, although it was not")

@@ -93,7 +93,7 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 	case simulator.DiskAttached:
 		h := j.holdIn(e)
 		if h.handedBack = !own && (h.owed() || h.handedBack); h.owed() && !own {
-			h.parkedAs = h.Attachment
+			h.parkedAs, h.parkedSince = h.Attachment, h.since
 		}
 		h.attach(e.Attachment)
 		for _, gone := range slices.Clone(h.VM.Holds) {
@@ -193,6 +193,7 @@ func (j *Judge) learnOfPurpose(e simulator.Effect) {
 	case from.Life == l && !h.owed():
 		j.fork(l, vm)
 	case inItsPlace && h.id == 0 && !j.restoring(h.Life) && j.bestLeft(h.Life, from) && !j.outdone(from):
+		j.fork(h.Life, vm)
 		l.id, l.data = 0, ""
 		from.lastOfSettings = from.lastOfSettings || settingsOf(e.Disk) != settingsOf(h.Disk())
 		j.embody(h.Life, e.Disk)

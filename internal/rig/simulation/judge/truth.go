@@ -134,7 +134,8 @@ type Hold struct {
 	// handedBack means that a person attached it while it was away.
 	handedBack bool
 	// parkedAs is how it was attached before that, and so how it comes back if an operator has that person's disk replaced.
-	parkedAs simulator.AttachedDisk
+	parkedAs    simulator.AttachedDisk
+	parkedSince time.Time
 	// forgotten is that of its Life, but ends only with a snapshot for this VM.
 	forgotten bool
 }

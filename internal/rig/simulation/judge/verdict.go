@@ -23,7 +23,10 @@ func (j *Judge) CheckRest(statuses []Status) {
 		if status.Planned {
 			j.Fail("P8", "%s has settled, and its plan is not empty", status.Name)
 		}
-		if status.Code != "" && (!status.Advised || !j.siteOf(status.Name).justifies(status.Code)) {
+		if status.Code == "" {
+			continue
+		}
+		if s := j.siteOf(status.Name); !status.Advised || !s.justifies(status.Code) && !j.excused(unseenHandBack, s.withoutHandBacks().justifies(status.Code)) {
 			j.Fail("P7", "nothing that happened justifies the problem %s of %s", status.Code, status.Name)
 		}
 	}
@@ -58,7 +61,8 @@ func (j *Judge) CheckRest(statuses []Status) {
 func (j *Judge) alerted(vm *VM, statuses []Status) (alerted, stuck bool) {
 	for _, status := range statuses {
 		if status.Code != "" && (status.Name == vm.Name || !vm.Exists() && vm.calledSince(status.Name, time.Time{})) {
-			alerted, stuck = true, stuck || j.siteOf(status.Name).stuck()
+			s := j.siteOf(status.Name)
+			alerted, stuck = true, stuck || s.stuck() || s.withoutHandBacks().stuck()
 		}
 	}
 	return alerted, stuck
