@@ -281,6 +281,11 @@ func (j *Judge) learnOfVM(e simulator.Effect) {
 			h.moved = e.Time
 		}
 	case simulator.VMDeleted:
+		for _, h := range vm.Holds {
+			if h.Attached() {
+				h.disturb() // The disk is no longer shared with this VM.
+			}
+		}
 		vm.past.add(nil)
 	case simulator.VMChanged:
 		vm.Name = e.VM.Name
