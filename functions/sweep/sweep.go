@@ -65,7 +65,8 @@ func sweep(ctx context.Context, a *app.App) error {
 	var controlErr error
 	turns := rehearsals{days: a.Config.VerifyDays}
 	readErr := a.Survey().Each(ctx, inventory, func(v survey.View) {
-		if !v.Tracked() {
+		// After the ledger is lost, only its snapshots lead to a VM that has been released or deleted.
+		if !v.Tracked() && len(v.Listed) == 0 {
 			return
 		}
 		beat.VMs++

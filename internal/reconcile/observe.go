@@ -95,9 +95,7 @@ func (r *reading) observe(ctx context.Context, outcomes map[string]evidence.Outc
 		Usable: map[string]resource.Settings{}, SnapshotSchedules: map[resource.DiskRef][]resource.SnapshotSchedule{}, Bins: map[string]resource.Bin{},
 		Namesakes: map[resource.DiskRef][]*resource.Snapshot{}, ZoneOperations: map[resource.DiskRef]evidence.Operations{},
 	}}
-	if r.entry.Exists() {
-		in.Hints = r.trigger.Hints
-	}
+	in.Hints = r.trigger.Hints
 	if r.operations.waitsFor(r.record.Awaited) {
 		// The event for its end will be ignored, so no pass may lose sight of it, even if the VM shows nothing yet.
 		in.Hints = append(slices.Clip(in.Hints), operationsFact)

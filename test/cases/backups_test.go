@@ -200,3 +200,31 @@ func TestALedgerFromABackupRevivesNoOldRequestWithASnapshotThatEndedLongAgo(t *t
 		wantProblem(w, advice.RequestGivenUp, "within an hour")
 	}, func(o *sandbox.Options) { o.Cloud.OperationRetention = time.Hour })
 }
+
+func TestASnapshotThatALostLedgerFoundAgainIsRestoredWithItsSettings(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Start("dev")
+		w.Must(w.App.Ledger.Delete(t.Context(), w.Preview("dev").Entry))
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.DeleteDisk("data"))
+		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{From: []string{w.Cloud.Snapshots()[0].Name}})
+		w.Must(err)
+		overwrite(w, ordered)
+		w.Pass(10 * time.Minute)
+		wantDisk(w, "data", true)
+	})
+}
+
+func TestTheSweepFindsTheOrphansThatALostLedgerHasForgotten(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.LoseEvents(true)
+		w.Do(w.Cloud.DeleteVM("dev"))
+		w.Must(w.App.Ledger.Delete(t.Context(), w.Preview("dev").Entry))
+		w.Pass(10 * time.Minute)
+		wantAlert(w, "the VM was deleted")
+	})
+}

@@ -277,3 +277,37 @@ func TestADiskThatComesBackAfterAnotherVMHasParkedItIsTheSameDisk(t *testing.T) 
 		w.WantFiles("dev", "data", "file-1", "file-2")
 	})
 }
+
+func TestAnotherVMsCopyDoesNotStandForAParkedDisksSnapshot(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.AddVM("other", "")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data", SourceSnapshot: w.Cloud.Snapshots()[0].Name}))
+		w.Do(w.Cloud.Attach("other", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Pass(10 * time.Minute)
+		if all := plan.Snapshots(w.Preview("dev").Input); len(all) != 1 || !all[0].OnlyCopy {
+			t.Errorf("snapshots = %+v, want one that is shown as an only copy", all)
+		}
+	})
+}
+
+func TestACopyOfASnapshotThatLacksAWriteIsNotAttachedUnasked(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.AddVM("web", "")
+		stopAndRefuseDeletes(w)
+		w.Do(w.Cloud.Attach("web", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Heal()
+		w.Put("web", "data", "file-2")
+		w.Pass(10 * time.Minute)
+		w.LoseEvents(true)
+		w.Do(w.Cloud.Detach("web", "data"))
+		w.Do(w.Cloud.DeleteDisk("data"))
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data", SourceSnapshot: w.Cloud.Snapshots()[0].Name}))
+		w.Cloud.ResetCalls()
+		w.Pass(2 * time.Hour)
+		wantSent(w, attachDisk, 0)
+		wantProblem(w, advice.SnapshotOutdated, "disk data")
+	})
+}

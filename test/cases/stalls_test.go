@@ -158,3 +158,16 @@ func TestAStalledDetachIsFinishedBeforeAStartThoughTheSnapshotIsGone(t *testing.
 		wantSent(w, deleteDisk, 0)
 	})
 }
+
+func TestAStalledDetachIsFinishedBeforeAStartThoughTheDiskHasBeenResized(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		late := stallAt(w, detachDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Do(w.Cloud.Resize("data", 4000))
+		w.Start("dev")
+		wantLateDetachHarmless(w, late)
+		wantSent(w, deleteDisk, 0)
+	})
+}

@@ -23,7 +23,7 @@ func leaveAlone(s scene, d *track.Disk) (Step, bool) {
 		return Step{State: DiskHeld, Reason: "this VM only reads it, so diskpark keeps it and takes no snapshot: " + track.WhyIrreplaceable(d)}, true
 	case s.goal.Aim == Park:
 		return Step{}, false
-	case s.Is(resource.Stopped) && mustFinish(d, resource.Detach) && d.Unchanged() && track.WhyKeepNow(d) == "":
+	case s.Is(resource.Stopped) && mustFinish(d, resource.Detach) && d.Unwritten() && track.WhyKeepNow(d) == "":
 		return Step{State: DiskDetaching, Verb: resource.Detach, Reason: "an earlier request to detach it may still arrive, so diskpark finishes that detach before the VM runs"}, true
 	}
 	step := Step{State: DiskAttached}

@@ -43,6 +43,9 @@ func awaitRestore(s scene, d *track.Disk) (Step, bool) {
 		if step, outdated := awaitRebuild(s, DiskParked); outdated {
 			return step, true
 		}
+		if step, inDoubt := reportUnseenWrites(s, d); inDoubt {
+			return step, true
+		}
 		until := d.Live.Created.Add(track.ByHandTime)
 		return Step{State: DiskWaiting, Until: until, Reason: "someone has restored it by hand, so diskpark leaves it alone until " + resource.When(until)}, true
 	}

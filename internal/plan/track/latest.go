@@ -43,10 +43,12 @@ func (d *Disk) LiveLatest() *resource.Snapshot {
 }
 
 // Unchanged reports whether the disk is as it was when its latest snapshot was requested, in bytes and settings.
-func (d *Disk) Unchanged() bool {
+func (d *Disk) Unchanged() bool { return d.Unwritten() && d.SameSettings() }
+
+// Unwritten is Unchanged, whatever has become of the disk's settings.
+func (d *Disk) Unwritten() bool {
 	attachment := d.Attachment()
-	return d.Version() == d.Latest.Version && !ranSince(d.state, d.Latest) && d.SameSettings() &&
-		(attachment == nil || *attachment == d.Latest.Attachment)
+	return d.Version() == d.Latest.Version && !ranSince(d.state, d.Latest) && (attachment == nil || *attachment == d.Latest.Attachment)
 }
 
 // SameSettings reports whether the disk has the settings that are recorded with its latest snapshot.

@@ -11,8 +11,12 @@ import (
 // It does not ask whether the snapshot itself still exists.
 func (d *Disk) IsLastCopy(snapshot record.Snapshot) bool {
 	disk, _ := d.state.Facts.Disk(d.Ref)
-	if disk != nil && disk.Status == resource.Ready && (disk.ID == d.ID || snapshot.ID != "" && disk.SourceSnapshotID == snapshot.ID) {
-		return false
+	if disk != nil && disk.Status == resource.Ready {
+		// A copy that someone has made of a parked disk for another VM is that VM's to overwrite.
+		theirs := d.Owned() && d.Attachment() == nil && !disk.LastAttach.IsZero()
+		if disk.ID == d.ID || snapshot.ID != "" && disk.SourceSnapshotID == snapshot.ID && !theirs {
+			return false
+		}
 	}
 	standsForIt := func(newer record.Snapshot) bool {
 		if newer.ToDelete || !newer.Requested.After(snapshot.Requested) {

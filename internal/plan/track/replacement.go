@@ -26,6 +26,11 @@ func (d *Disk) ComeBackFrom(name string) {
 	d.OffVM.Chosen, d.OffVM.Written, d.OffVM.LastRun = true, false, lastRun(d.state)
 	if live, _ := d.state.Facts.Snapshot(name); live != nil {
 		m, _ := record.ReadManifest(live) // Without one, the size stays.
+		if d.Latest.Settings.Type == "" {
+			// A ledger that was lost has found the snapshot again, but has never recorded the disk's settings.
+			d.Latest = m.Latest(live.SourceDiskID)
+			d.Latest.Snapshot = name
+		}
 		d.Latest.Settings.SizeGB = max(d.Latest.Settings.SizeGB, m.Settings.SizeGB)
 		d.Latest.Settings.Inherited = live.Inherited
 	}

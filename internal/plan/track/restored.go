@@ -65,8 +65,8 @@ func recordRestored(s *State, d *Disk) {
 		return
 	} else if wanted := s.Record.Request.Wants(resource.Start) || s.Up() || !s.Policy.Enrolled() || !s.Record.Keep.At.IsZero() || !s.Record.AheadOf.IsZero(); byHand && !wanted && s.Now.Sub(live.Created) < ByHandTime {
 		return // Its maker may be about to attach it, here or elsewhere.
-	} else if byHand && lacksSnapshots(s) {
-		return // What it was made from may not be the latest after all (P2).
+	} else if byHand && (d.OffVM.Written || lacksSnapshots(s)) {
+		return // What it was made from may not hold the last write (P2).
 	}
 	if live.Status != resource.Ready {
 		return

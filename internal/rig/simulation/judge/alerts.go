@@ -35,14 +35,10 @@ func (j *Judge) siteOf(name string) site {
 	return s
 }
 
-// withoutHandBacks returns the site as it looks to someone who has missed that people attached disks which were away, and removed them again.
 func (s site) withoutHandBacks() site {
 	s.holds = slices.Clone(s.holds)
 	for i, h := range s.holds {
-		if h.handedBack && h.place == dropped {
-			s.holds[i] = new(*h)
-			s.holds[i].place, s.holds[i].since, s.holds[i].Attachment = away, h.parkedSince, h.parkedAs
-		}
+		s.holds[i] = h.withoutHandBack()
 	}
 	return s
 }
@@ -77,10 +73,10 @@ func (s site) bereft() bool {
 }
 
 // mayHaveBeenLent reports whether, while this disk lay detached, a person gave a disk to a VM that then lost one. Operations do not say which.
-func (s site) mayHaveBeenLent(h *Hold) bool {
-	return h.owed() && h.id == 0 && slices.ContainsFunc(s.cloud.Operations(), func(op simulator.Operation) bool {
-		return typeOf(op) == "attachDisk" && op.User != s.Worker && op.EndTime.After(h.since.Add(-time.Minute-MaxSkew)) && op.InsertTime.Before(h.deleted) &&
-			slices.ContainsFunc(s.cloud.Operations(), func(next simulator.Operation) bool {
+func (j *Judge) mayHaveBeenLent(h *Hold) bool {
+	return h.owed() && h.id == 0 && slices.ContainsFunc(j.cloud.Operations(), func(op simulator.Operation) bool {
+		return typeOf(op) == "attachDisk" && op.User != j.Worker && op.EndTime.After(h.since.Add(-time.Minute-MaxSkew)) && op.InsertTime.Before(h.deleted) &&
+			slices.ContainsFunc(j.cloud.Operations(), func(next simulator.Operation) bool {
 				return next.TargetID == op.TargetID && next.InsertTime.After(op.InsertTime.Time) && (typeOf(next) == "detachDisk" || typeOf(next) == "delete")
 			})
 	})

@@ -15,7 +15,7 @@ func (j *Judge) NoteDeletionOrder(onlyCopy map[string]bool) {
 			c.condemned, c.warned, c.reprieved = true, c.warned || warned, false
 		}
 	}
-	j.grantReprieves()
+	j.reviewOrders()
 }
 
 // agreedToLose reports whether an operator has had a snapshot with this data deleted, after a warning that it was an only copy.
@@ -29,8 +29,12 @@ func (j *Judge) beyondConsent(c *Copy) bool {
 	return c.Life.id == 0 && !c.Life.replaced && !j.agreedToLose(c.Life, c.data) && !slices.ContainsFunc(j.copiesOf(c.Life), newer)
 }
 
-func (j *Judge) grantReprieves() {
+// reviewOrders lets an order lapse if it goes beyond consent, and releases the disk if it has taken effect.
+func (j *Judge) reviewOrders() {
 	for _, c := range j.Copies {
 		c.reprieved = c.reprieved || c.condemned && c.Ready && j.beyondConsent(c)
+		if h := c.Life.on(c.VM); c.condemned && c.deleted && h.owed() && j.lastCopyFor(h) == c && j.abandoned(c.Life) {
+			h.released = true
+		}
 	}
 }

@@ -91,7 +91,7 @@ func (j *Judge) checkDelete(e simulator.Effect, s Sight) {
 		j.Fail("P5", "it deleted %s, which it had not detached from this VM", h)
 	}
 	j.checkTerms("deleted", h, s)
-	if !j.saved(h.Life) && !j.excused(snapshotBeforeDelete, j.lostInWindow(h.Life, s, h.data)) {
+	if !j.saved(h.Life) && !j.excused(snapshotBeforeDelete, j.lostInWindow(h.Life, s, h.data, nil)) {
 		j.Fail("P1", "it deleted %s, and no READY snapshot holds [%s]", h, h.data)
 	}
 	if !h.hazard.IsZero() && !j.excused(hazardBeforeDelete, h.hazard.After(s.of(inspectionFact))) {
@@ -109,10 +109,11 @@ func (h *Hold) takenFromAnother() bool {
 }
 
 // lostInWindow reports whether a snapshot with at least this data was deleted after the worker last read it.
-func (j *Judge) lostInWindow(l *Life, s Sight, data string) bool {
+// The snapshot that the call itself removes, if there is one, does not count.
+func (j *Judge) lostInWindow(l *Life, s Sight, data string, victim *Copy) bool {
 	return slices.ContainsFunc(j.Copies, func(c *Copy) bool {
 		deletions := j.byOthers(s.of(c.fact()), c.id, "delete")
-		return c.Life == l && strings.HasPrefix(c.data, data) && (len(deletions) > 0 || c.condemned && len(j.accepted(s.of(c.fact()), c.id, "delete")) > 0)
+		return c.Life == l && c != victim && strings.HasPrefix(c.data, data) && (len(deletions) > 0 || c.condemned && len(j.accepted(s.of(c.fact()), c.id, "delete")) > 0)
 	})
 }
 
@@ -126,7 +127,7 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 	case !from.diskparks():
 		j.Fail("P5", "it restored %s from a snapshot that it did not make", l)
 	case from.named || j.abandoned(l) || l.replaceable && j.saved(l): // An operator chose.
-	case j.excused(unseenStandIn, j.stoodIn(l.on(s.vm)) && j.lastCopyFor(l.on(s.vm)) == from && l.Link != e.Disk.SelfLink):
+	case j.excused(unseenStandIn, l.id != 0 && j.stoodIn(l.on(s.vm)) && j.lastCopyFor(l.on(s.vm)) == from && l.Link != e.Disk.SelfLink):
 		h := l.on(s.vm)
 		j.branch(h).data, h.place = from.data, away
 	case j.excused(copiedBeforeRestore, l.on(s.vm).Attached() && l.on(s.vm).since.After(s.of(vmFact)) && l.Link != e.Disk.SelfLink):
@@ -144,17 +145,17 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 	}
 }
 
-// stoodIn reports whether a copy that a person attached in a parked disk's place has left the VM again, and still
-// exists, with no trace for diskpark to go by: the VM has not run with it, and no snapshot has been taken of it.
+// stoodIn reports whether a copy that a person attached in a parked disk's place has left the VM again
+// with no trace for diskpark to go by: the VM has not run with it, and no snapshot has been taken of it.
 func (j *Judge) stoodIn(h *Hold) bool {
 	disk, from := h.Disk(), j.lastCopyFor(h)
-	return h.id != 0 && h.place == dropped && from.diskparks() && disk.SourceSnapshotID == from.id && h.ranWith.Before(disk.CreationTimestamp.Time)
+	return h.place == dropped && from.diskparks() && disk.SourceSnapshotID == from.id && h.ranWith.Before(disk.CreationTimestamp.Time)
 }
 
 func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 	h := j.holdIn(e)
 	for _, other := range h.VM.Holds {
-		if other.owed() && h.owed() && comesBefore(other, h) && !j.mayBeOutOfOrder(h.VM, s, j.interrupted(h)) {
+		if other.owed() && h.owed() && comesBefore(other, h) && !j.mayBeOutOfOrder(h.VM, s, j.interrupted(h)) && !j.excused(inDoubt, j.mayHaveBeenLent(other)) {
 			j.Fail("P3", "it attached %s before %s", h, other)
 		}
 	}

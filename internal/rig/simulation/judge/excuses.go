@@ -53,6 +53,7 @@ var (
 	forfeitRestored = declare(afterForfeit, "The disk is restored from an older snapshot")
 	forfeitAttached = declare(afterForfeit, "The disk is attached without the usual checks")
 	forfeitMissing  = declare(afterForfeit, "The VM is left without the disk, whether it runs or not")
+	forfeitUnknown  = declare(afterForfeit, "diskpark does not report that the disk's owner has deleted it")
 	forfeitPruned   = declare(afterForfeit, "A snapshot of the disk is pruned")
 
 	outOfOrder      = declare(otherwise, "After trouble, disks are detached or attached in the wrong order")

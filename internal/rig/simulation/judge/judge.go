@@ -91,6 +91,9 @@ func (j *Judge) See(e simulator.Effect) {
 		return
 	}
 	j.narrate(e, own)
+	if e.Kind == simulator.VMStarted || e.Kind == simulator.VMStopped {
+		j.worked = append(j.worked, e.Operation.Name)
+	}
 	if check := checks[e.Kind]; check != nil && own {
 		if e.VM != nil && !j.vmOf(e.VM).everLabelled() {
 			j.Fail("P5", "it changed VM %s, which has no label", e.VM.Name)
@@ -103,7 +106,7 @@ func (j *Judge) See(e simulator.Effect) {
 	}
 	j.learn(e, own)
 	j.lookForLosses(e, own)
-	j.grantReprieves()
+	j.reviewOrders()
 }
 
 func (j *Judge) narrate(e simulator.Effect, own bool) {

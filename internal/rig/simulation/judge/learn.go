@@ -124,7 +124,7 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 }
 
 func (h *Hold) attach(a simulator.AttachedDisk) {
-	h.earlier = append(h.earlier, placeOf(a))
+	h.earlier, h.released = append(h.earlier, placeOf(a)), false
 	if h.Attachment, h.place, h.since = a, attached, time.Now(); !slices.Contains(h.holds, h) {
 		h.holds, h.VM.Holds = append(h.holds, h), append(h.VM.Holds, h)
 	}
@@ -165,7 +165,7 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 
 // outdone reports whether diskpark has a newer snapshot of the same disk.
 func (j *Judge) outdone(c *Copy) bool {
-	return slices.ContainsFunc(j.copiesOf(c.Life), func(o *Copy) bool { return o.number > c.number })
+	return slices.ContainsFunc(j.copiesOf(c.Life), func(o *Copy) bool { return o.issued.After(c.issued) })
 }
 
 // bestLeft reports whether a snapshot has a disk's last write. An owner who has destroyed that may settle for the newest that is left.
@@ -183,22 +183,31 @@ func (j *Judge) learnOfPurpose(e simulator.Effect) {
 	}
 	h := from.Life.on(vm)
 	inItsPlace := h.owed() && h.Attachment.DeviceName == e.Attachment.DeviceName
-	parkedElsewhere := func(c *Copy) bool {
-		return c.Life == h.Life && c.diskparks() && c.VM != vm && c.requested.After(h.since) && h.deleted.After(c.requested)
-	}
-	if inItsPlace && from.Life != l && j.lastCopyFor(h) == from && slices.ContainsFunc(j.Copies, parkedElsewhere) {
-		j.branch(h).data = from.data // Its owner has settled for the disk as it was on this VM.
+	if inItsPlace && from.Life != l && j.settledFor(h, from) {
+		j.branch(h).data = from.data
 	}
 	switch {
 	case from.Life == l && !h.owed():
 		j.fork(l, vm)
-	case inItsPlace && h.id == 0 && !j.restoring(h.Life) && j.bestLeft(h.Life, from) && !j.outdone(from):
+	case inItsPlace && h.id == 0 && !j.restoring(h.Life) && j.isLatest(h, from):
 		j.fork(h.Life, vm)
 		l.id, l.data = 0, ""
 		from.lastOfSettings = from.lastOfSettings || settingsOf(e.Disk) != settingsOf(h.Disk())
 		j.embody(h.Life, e.Disk)
 		h.altered = true
 	}
+}
+
+// isLatest reports whether a snapshot is the one that the disk is to come back from on this VM.
+func (j *Judge) isLatest(h *Hold, c *Copy) bool {
+	return j.lastCopyFor(h) == c && j.bestLeft(h.Life, c) && !j.outdone(c)
+}
+
+// settledFor reports whether a copy of this snapshot is the disk as it last was on this VM, and another VM has parked the disk itself since.
+func (j *Judge) settledFor(h *Hold, from *Copy) bool {
+	return j.lastCopyFor(h) == from && slices.ContainsFunc(j.Copies, func(c *Copy) bool {
+		return c.Life == h.Life && c.diskparks() && c.VM != h.VM && c.requested.After(h.since) && h.deleted.After(c.requested)
+	})
 }
 
 // restoring reports whether a disk is being made from a snapshot under the name of one that is gone.
@@ -236,9 +245,9 @@ func (j *Judge) learnOfStandIn(l *Life) {
 	for _, h := range l.holds {
 		for i, o := range h.VM.Holds {
 			source := slices.IndexFunc(j.Copies, func(c *Copy) bool {
-				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (j.bestLeft(l, c) && (o.Link == l.Link || !j.outdone(c)) || c.named)
+				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (o.Link == l.Link && j.bestLeft(l, c) || j.isLatest(h, c) || c.named || j.settledFor(h, c))
 			})
-			if !h.owed() || !o.Attached() || o.Attachment.DeviceName != h.Attachment.DeviceName && o.Link != l.Link || source < 0 {
+			if !h.owed() || h.released || !o.Attached() || o.Attachment.DeviceName != h.Attachment.DeviceName && o.Link != l.Link || source < 0 {
 				continue
 			}
 			j.fork(l, h.VM)
@@ -263,6 +272,18 @@ func (j *Judge) learnOfStandIn(l *Life) {
 	}
 }
 
+// learnOfChoice takes a snapshot that an operator has named. If a person has made a disk from it
+// under the name of the one that is gone, and has attached it nowhere, that is the disk now.
+func (j *Judge) learnOfChoice(from *Copy, vm *VM) {
+	for _, o := range slices.Clone(j.Lives) {
+		if from.Life.id == 0 && o.id != 0 && o.source == from && o.Link == from.Life.Link {
+			o.id, o.data = 0, ""
+			j.learnOfRestore(from, o.Disk(), vm)
+			from.Life.altered, from.Life.moved = true, o.moved
+		}
+	}
+}
+
 // setAside keeps watch over the last write of a disk that goes back to older data.
 func (j *Judge) setAside(l *Life, older string) {
 	replaced := &Life{Name: l.Name, data: l.data, past: l.past, replaced: true}
@@ -283,7 +304,8 @@ func (j *Judge) learnOfVM(e simulator.Effect) {
 	case simulator.VMDeleted:
 		for _, h := range vm.Holds {
 			if h.Attached() {
-				h.disturb() // The disk is no longer shared with this VM.
+				h.moved = e.Time // The deletion detaches it, which matters to any VM that shares it too.
+				h.disturb()
 			}
 		}
 		vm.past.add(nil)

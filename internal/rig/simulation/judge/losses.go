@@ -124,7 +124,8 @@ func (j *Judge) CheckLosses() {
 		if lost.last != nil {
 			forgotten = lost.last.forgotten
 		}
-		if lost.kept && !lost.reported && !j.excused(forgottenLoss, forgotten) {
+		unknown := lost.cause == byDeletion && lost.life.forfeit && !slices.ContainsFunc(j.Copies, func(c *Copy) bool { return c.Life == lost.life && c.diskparks() })
+		if lost.kept && !lost.reported && !j.excused(forgottenLoss, forgotten) && !j.excused(forfeitUnknown, unknown) {
 			j.Fail("P4", "the last write of %s, [%s], was lost, and that was never reported", lost.life, lost.data)
 		}
 	}

@@ -64,6 +64,7 @@ func (j *Judge) NoteRestoreOrder(name string, from *Copy, agreed []string) {
 	if from != nil {
 		if from.named = true; from.Life.id == 0 {
 			j.learnOfStandIn(from.Life)
+			j.learnOfChoice(from, vm)
 		}
 	}
 	for _, l := range j.Lives {

@@ -167,11 +167,7 @@ func (j *Judge) checkPower(vm *VM, alerted bool) {
 	if !binding || last.running == (j.power(vm) == "RUNNING") || j.excused(waitsForPerson, alerted) {
 		return
 	}
-	// An operation can work and say that it failed.
-	worked := slices.DeleteFunc(j.cloud.Operations(), func(op simulator.Operation) bool {
-		return !op.EndTime.Equal(vm.lastStarted) && !op.EndTime.Equal(vm.lastRan)
-	})
-	crossed := slices.ContainsFunc(slices.Concat(worked, j.accepted(last.at.Add(-time.Minute), vm.id, "start", "stop")), func(op simulator.Operation) bool {
+	crossed := slices.ContainsFunc(j.accepted(time.Time{}, vm.id, "start", "stop"), func(op simulator.Operation) bool {
 		return op.User == j.Worker && j.sightOf(op).of(operationsFact).Before(last.at) && op.EndTime.After(last.at) && last.name == ""
 	})
 	tie := slices.ContainsFunc(j.requestsFor(vm), func(w wish) bool { return w.running != last.running && tied(w.at, last.at) })

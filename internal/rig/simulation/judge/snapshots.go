@@ -57,10 +57,11 @@ func (j *Judge) checkPrune(e simulator.Effect, s Sight) {
 	case (seen.keepsNone || j.termsNow(h).keepsNone) && seen.given && h.id != 0 && ranOn && strings.HasPrefix(h.data, victim.data):
 	case (!superseded || !seen.given && !h.replaced) && j.excused(forfeitPruned, h.forfeit):
 	case !superseded:
-		if !j.excused(goneBeforePrune, j.lostInWindow(h.Life, s, needed) || h.moved.After(s.of(h.fact()))) {
+		if !j.excused(goneBeforePrune, j.lostInWindow(h.Life, s, needed, victim) || h.moved.After(s.of(h.fact()))) {
 			j.Fail("P4", "it deleted %s, and no newer one stands for it", victim)
 		}
-	case !seen.given && !h.replaced && !j.excused(goneBeforePrune, h.moved.After(s.of(vmFact))) && !j.excused(forgottenRetained, h.forgotten):
+	case !seen.given && !h.replaced && !j.excused(goneBeforePrune, h.moved.After(s.of(vmFact))) && !j.excused(forgottenRetained, h.forgotten) &&
+		!j.excused(unseenHandBack, j.termsSeen(h.withoutHandBack(), s).given):
 		j.Fail("P4", "it deleted %s, although the disk is no longer its to look after", victim)
 	case len(others) < seen.keep && h.id != 0 && !j.excused(fewerKept, j.lostSnapshots(h.Life)) && !j.excused(forgottenRetained, !j.rolledBack.IsZero()):
 		j.Fail("P4", "it deleted %s, which leaves fewer than diskpark-keep asks for", victim)
@@ -75,7 +76,7 @@ func (j *Judge) checkPurge(e simulator.Effect, s Sight) {
 	case j.termsSeen(h, s).frozen:
 		j.Fail("P5", "it purged %s while nothing may be deleted", victim)
 	case h.id != 0 || slices.ContainsFunc(j.copiesOf(h.Life), func(c *Copy) bool { return strings.HasPrefix(c.data, victim.data) }):
-	case j.excused(forfeitPruned, h.forfeit), j.excused(goneBeforePrune, j.lostInWindow(h.Life, s, victim.data) || h.moved.After(s.of(h.fact()))):
+	case j.excused(forfeitPruned, h.forfeit), j.excused(goneBeforePrune, j.lostInWindow(h.Life, s, victim.data, victim) || h.moved.After(s.of(h.fact()))):
 	default:
 		j.Fail("P4", "it purged %s, which was all that was left of the disk", victim)
 	}

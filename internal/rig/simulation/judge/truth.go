@@ -24,6 +24,8 @@ type truth struct {
 	failuresLogged []time.Time
 	losses         []*loss
 	scratchIDs     []string
+	// worked names the operations that started or stopped a VM. One can do so and say that it failed.
+	worked []string
 
 	// The last time that a call was made to fail, and that the ledger was put back.
 	faulted, rolledBack time.Time
@@ -136,6 +138,8 @@ type Hold struct {
 	// parkedAs is how it was attached before that, and so how it comes back if an operator has that person's disk replaced.
 	parkedAs    simulator.AttachedDisk
 	parkedSince time.Time
+	// released means that an operator has had its only copy deleted. The VM is not owed the disk, even if that is made again from an older snapshot.
+	released bool
 	// forgotten is that of its Life, but ends only with a snapshot for this VM.
 	forgotten bool
 }
@@ -157,6 +161,16 @@ func (h *Hold) Attached() bool { return h.place == attached && h.VM.Exists() }
 
 // Belongs reports whether the disk is still the VM's.
 func (h *Hold) Belongs() bool { return h.place != dropped && h.VM.Exists() }
+
+// withoutHandBack returns the hold as it looks to someone who has missed that a person attached the disk while it was away, and removed it again.
+func (h *Hold) withoutHandBack() *Hold {
+	if !h.handedBack || h.place != dropped {
+		return h
+	}
+	seen := *h
+	seen.place, seen.since, seen.Attachment = away, h.parkedSince, h.parkedAs
+	return &seen
+}
 
 // intrudes reports whether the disk has the place of one that is away.
 func (h *Hold) intrudes() bool {
@@ -327,17 +341,18 @@ func (t *truth) abandoned(l *Life) bool {
 // givenUp is abandoned, for one VM. A disk that has gone on to another VM is given up with the last snapshot that
 // this one has of it. One that a person has made again, and not attached, is given up with the snapshot that it came from.
 func (t *truth) givenUp(h *Hold) bool {
-	return t.abandoned(h.Life) || h.passedOn() && t.lastCopyFor(h).warned || h.source != nil && h.source.condemned
+	return t.abandoned(h.Life) || h.released || h.passedOn() && t.lastCopyFor(h).warned || h.source != nil && h.source.condemned
 }
 
-// lastCopyFor returns the newest snapshot that diskpark took of the disk for this VM, or an empty one.
+// lastCopyFor returns the snapshot of the disk that diskpark asked for last for this VM, or an empty one.
 func (t *truth) lastCopyFor(h *Hold) *Copy {
-	for _, c := range slices.Backward(t.Copies) {
-		if c.Life == h.Life && c.VM == h.VM && !c.failed {
-			return c
+	last := &Copy{}
+	for _, c := range t.Copies {
+		if c.Life == h.Life && c.VM == h.VM && !c.failed && !c.issued.Before(last.issued) {
+			last = c
 		}
 	}
-	return &Copy{}
+	return last
 }
 
 // settingsOf spells out all that a restore must bring back of a disk.

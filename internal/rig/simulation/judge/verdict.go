@@ -102,7 +102,7 @@ func (j *Judge) unrestAway(h *Hold, power string) (trouble string) {
 		trouble = "is still parked"
 	}
 	// With the record gone, nothing tells what diskpark did from what the owner did.
-	untraceable := h.id != 0 || h.altered || !j.saved(h.Life) || !t.enrolled || j.usurped(h.Life) || h.passedOn()
+	untraceable := h.id != 0 || h.altered || !j.saved(h.Life) || j.lastCopyFor(h).deleted || !t.enrolled || j.usurped(h.Life) || h.passedOn()
 	if trouble != "" && j.excused(forgottenDisk, h.forgotten && untraceable) {
 		return ""
 	}

@@ -110,7 +110,8 @@ func typeOf(op simulator.Operation) string { return path.Ext("." + op.OperationT
 // accepted returns the operations of these types on a resource that were accepted after t, and have not failed.
 func (j *Judge) accepted(t time.Time, id uint64, types ...string) []simulator.Operation {
 	return slices.DeleteFunc(j.cloud.Operations(), func(op simulator.Operation) bool {
-		return op.TargetID != id || !op.InsertTime.After(t) || op.Error != nil || !slices.Contains(types, typeOf(op))
+		failed := op.Error != nil && !slices.Contains(j.worked, op.Name)
+		return op.TargetID != id || !op.InsertTime.After(t) || failed || !slices.Contains(types, typeOf(op))
 	})
 }
 
