@@ -27,9 +27,7 @@ func actOnRehearsals(s *track.State, next decide.Decision) (actions []Action) {
 func intendForScratch(s *track.State, d *track.Disk, verb resource.Verb) resource.Call {
 	call := resource.Call{Verb: verb, Disk: d.ScratchRef()}
 	if verb == resource.Discard {
-		// Google does not promise that a disk can be deleted by its ID.
-		failure := d.Obstacle(verb)
-		call.DiskID, call.ByName = d.Scratch().ID, failure != nil && failure.Cause == resource.NotFound
+		call.DiskID, call.ByName = d.Scratch().ID, d.DeleteByName
 		return intend(s, &d.Calls, call.DiskID, call)
 	}
 	call.Settings, call.Snapshot = d.ScratchSettings(), *d.ReadyLatest()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/plan/decide"
+	"github.com/diskpark/diskpark/internal/plan/orders"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
 	"github.com/diskpark/diskpark/shared/request"
@@ -279,6 +280,25 @@ func TestARequestSurvivesComputeEngineBeingUnreadable(t *testing.T) {
 			t.Errorf("alerts = %v and refused deliveries = %v, want one alert alone", alerts, retries)
 		}
 		w.Settle("dev", running)
+		w.WantFiles("dev", "data", "file-1")
+	})
+}
+
+func TestADiskThatIsBeingReplacedGetsTheNewSnapshotThatItsDeleteNeeds(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=snapshot", "data")
+		w.Put("dev", "data", "file-1")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(10 * time.Minute)
+		chosen := w.Cloud.Snapshots()[0].Name
+		w.Begin(w.Cloud.With(simulator.Fault{LeaveFailed: true}).CreateSnapshot("data", simulator.Snapshot{Name: "failed"}))
+		w.Pass(10 * time.Minute)
+		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{From: []string{chosen}, Replace: true})
+		w.Must(err)
+		overwrite(w, ordered)
+		w.Pass(30 * time.Minute)
+		wantSent(w, createDisk, 1)
+		w.Start("dev")
 		w.WantFiles("dev", "data", "file-1")
 	})
 }

@@ -343,3 +343,15 @@ func wantRehearsalOver(w *world, started bool) {
 		w.T.Errorf("after %d restores to a scratch disk, the record has %+v and %+v", restores, d.Rehearsal, d.Failures)
 	}
 }
+
+func TestAScratchDiskThatCannotBeDeletedByItsIDGoesAtOnceWithoutAnAlert(t *testing.T) {
+	operate(t, func(r *reader, _ *watchedStore) {
+		parkedVM(r.world, "")
+		r.Cloud.Configure(func(o *simulator.Options) { o.Quirks.NoDeleteByID = true })
+		r.sees(r.diskpark(0, "verify dev"), "data can be restored")
+		wantNoScratch(r.world)
+		if alerts := r.Logged("attention"); len(alerts) > 0 {
+			t.Errorf("alerts = %+v, want none", alerts)
+		}
+	})
+}

@@ -97,6 +97,9 @@ func holdBack(s scene, d *track.Disk) (Step, bool) {
 }
 
 func refreshSnapshot(s scene, d *track.Disk) (Step, bool) {
+	if mustStartOver(d) {
+		return snapshotStep(s, "it gets a new snapshot, because it could not be deleted after the last one"), true
+	}
 	if d.RunWouldShow() {
 		return Step{}, false
 	}

@@ -13,7 +13,7 @@ func deleteDetached(s scene, d *track.Disk) (Step, bool) {
 	wanted := s.goal.Aim == Park && (s.Policy.Auto || !s.Now.Before(due(s, d))) && s.set().undetachable == nil
 	sound := d.OffVM.Deletable && d.SameSettings()
 	if d.IsBeingReplaced() {
-		wanted, sound = true, d.Unchanged()
+		wanted, sound = true, d.Unchanged() && !mustStartOver(d)
 	}
 	if !sound || !wanted && !mustFinish(d, resource.Delete) {
 		return Step{}, false
@@ -23,6 +23,11 @@ func deleteDetached(s scene, d *track.Disk) (Step, bool) {
 		return Step{}, false
 	}
 	return Step{State: DiskDeleting, Verb: resource.Delete, Reason: "snapshot " + snapshot.Name + " is READY and contains everything that was written to the disk"}, true
+}
+
+// mustStartOver reports whether a detached disk's delete has failed since its latest snapshot. Compute Engine may want a new one first.
+func mustStartOver(d *track.Disk) bool {
+	return d.IsOffVM() && keepsFailing(d, resource.Delete) && d.Failing(resource.Delete).RetryAt.After(d.Latest.Requested)
 }
 
 // discardUnused deletes a restored disk that the VM will not take, so that it is not billed while it lies unattached.

@@ -96,7 +96,7 @@ func closeScratch(s *State, d *Disk, other *resource.Disk) {
 	if d.Rehearsal.Open && other != nil {
 		s.Note(record.Event{Kind: record.Failed, Disk: d.Ref.Name, Detail: "disk " + other.Ref.Name + " was used or created by someone else, so diskpark does not delete it"})
 	}
-	d.Rehearsal.Open = false
+	d.Rehearsal.Open, d.DeleteByName = false, d.DeleteByName && !d.Rehearsal.Open
 	d.DropIntents(func(i record.Intent) bool { return i.Verb == resource.Discard })
 	d.ClearFailure(resource.Discard)
 	if d.Succeeded(resource.Discard) == nil {

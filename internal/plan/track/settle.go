@@ -19,7 +19,7 @@ func settleCalls(s *State) {
 			switch end.Verb {
 			case resource.TakeSnapshot:
 				settleSnapshot(s, d, end)
-			case resource.Delete:
+			case resource.Delete, resource.Discard:
 				settleDelete(s, d, end)
 			case resource.Restore:
 				settleRestore(s, d, end)
@@ -102,7 +102,7 @@ func settleDelete(s *State, d *Disk, end Call) {
 		d.DeleteByName = true
 		return
 	}
-	if fault != nil && fault.Cause != resource.RateLimited && fault.Cause != resource.Unknown {
+	if fault != nil && end.Verb == resource.Delete && fault.Cause != resource.RateLimited && fault.Cause != resource.Unknown {
 		// Something else has a hold on the disk, or it wants a new snapshot, so the park starts over.
 		d.OffVM.Deletable = false
 	}

@@ -68,7 +68,7 @@ func (s site) bereft() bool {
 		// An older copy that a person makes or attaches does not make up for a loss.
 		stillLost := (h.handedBack || h.owed()) && slices.ContainsFunc(s.losses, func(lost *loss) bool { return lost.life == h.Life && lost.kept && !lost.recovered })
 		return stillLost || h.id == 0 && (h.owed() || h.altered) && (!s.saved(h.Life) || h.altered || lostNewest || h.passedOn()) ||
-			h.passedOn() && s.lastCopyFor(h).deleted
+			(h.passedOn() || h.owed() && h.altered) && s.lastCopyFor(h).deleted
 	})
 }
 
@@ -136,6 +136,9 @@ func (s site) justifies(code string) bool {
 		return s.anyDisk(func(h *Hold) bool { return h.altered }) || s.anyDisk(func(h *Hold) bool { return h.changed }) && forgotten()
 	case "request-given-up":
 		last, _ := s.lastWish(s.vm)
+		if requests := s.requestsFor(s.vm); len(requests) > 0 && requests[len(requests)-1].at.Before(last.at) {
+			last = requests[len(requests)-1] // A stop of a stopped VM comes later, and changes nothing.
+		}
 		heldUp := s.anyDisk(func(h *Hold) bool { return h.owed() && s.usurpedSince(h.Life, last.at) })
 		return heldUp || s.stuck() || s.Bootless(s.vm) || s.lately(s.vm, last.at) || s.rationed()
 	case "request-declined":

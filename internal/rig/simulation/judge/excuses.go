@@ -44,7 +44,7 @@ var (
 	forgottenDetach   = declare(afterRollback, "diskpark attaches a disk again that its owner had detached")
 	forgottenLatest   = declare(afterRollback, "diskpark restores an older snapshot, because the latest is gone too")
 	forgottenLoss     = declare(afterRollback, "diskpark does not report a loss, because it has no record of the snapshot")
-	forgottenRestore  = declare(afterRollback, "A disk whose restore failed is left behind")
+	forgottenRestore  = declare(afterRollback, "A disk whose restore failed, or the temporary disk of a rehearsal, is left behind")
 	forgottenWait     = declare(afterRollback, "A disk is parked too early, or is not parked")
 	forgottenRequest  = declare(afterRollback, "A request is dropped, or a VM is restarted a second time")
 	forgottenRetained = declare(afterRollback, "Too many or too few snapshots are kept")

@@ -90,6 +90,7 @@ func (j *Judge) See(e simulator.Effect) {
 		j.seeRehearsal(e)
 		return
 	}
+	j.lookForStandIns()
 	j.narrate(e, own)
 	if e.Kind == simulator.VMStarted || e.Kind == simulator.VMStopped {
 		j.worked = append(j.worked, e.Operation.Name)
@@ -105,6 +106,7 @@ func (j *Judge) See(e simulator.Effect) {
 		check(j, e, s)
 	}
 	j.learn(e, own)
+	j.lookForStandIns()
 	j.lookForLosses(e, own)
 	j.reviewOrders()
 }

@@ -96,11 +96,6 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 			h.parkedAs, h.parkedSince = h.Attachment, h.since
 		}
 		h.attach(e.Attachment)
-		for _, gone := range slices.Clone(h.VM.Holds) {
-			if !own && gone.id == 0 && !j.restoring(gone.Life) {
-				j.learnOfStandIn(gone.Life)
-			}
-		}
 	case simulator.DiskDetached:
 		h := j.holdIn(e)
 		if h.place, h.since = dropped, e.Time; own {
@@ -114,11 +109,6 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 		// A disk that came into being after its VM had been deleted was never off that VM.
 		inKeeping := func(h *Hold) bool { return h.owed() && (h.VM.Exists() || h.VM.past[len(h.VM.past)-1].at.After(l.made)) }
 		l.forfeit = l.forfeit || !j.saved(l) && !slices.ContainsFunc(l.holds, inKeeping)
-		for _, gone := range j.Lives {
-			if gone.id == 0 && gone.Link == l.Link { // A restore that failed may have had its name.
-				j.learnOfStandIn(gone)
-			}
-		}
 	default:
 	}
 }
@@ -152,7 +142,7 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 		}
 	}
 	if l.id == 0 && (own || l.Link == made.SelfLink && j.bestLeft(l, from)) {
-		if own && (from.named || l.Link != made.SelfLink) {
+		if own && (from.named || l.Link != made.SelfLink || !from.VM.Exists()) {
 			j.fork(l, vm)
 		}
 		from.lastOfSettings = from.lastOfSettings || !own && settingsOf(made) != settingsOf(l.Disk())
@@ -237,6 +227,15 @@ func (j *Judge) branch(h *Hold) *Life {
 		}
 	}
 	return &twin
+}
+
+// lookForStandIns runs before each change as well as after it, since a restore can fail without one.
+func (j *Judge) lookForStandIns() {
+	for _, l := range j.Lives {
+		if l.id == 0 && l.Away() && !j.restoring(l) {
+			j.learnOfStandIn(l)
+		}
+	}
 }
 
 // learnOfStandIn takes a disk that is gone. If a person has attached a copy in its place,

@@ -36,10 +36,10 @@ func (j *Judge) checkPrune(e simulator.Effect, s Sight) {
 	victim := j.copyOf(e)
 	h := victim.Life.on(s.vm)
 	others := slices.DeleteFunc(j.copiesOf(h.Life), func(c *Copy) bool { return c == victim })
-	// Without a disk, the last write must remain; with one, anything no older than the victim.
+	// Without a disk, what its latest snapshot holds must remain; with one, anything no older than the victim.
 	needed := victim.data
-	if h.id == 0 && !h.replaceable {
-		needed = h.data
+	if latest := j.lastCopyFor(h); h.id == 0 && !h.replaceable && len(latest.data) > len(needed) {
+		needed = latest.data
 	}
 	superseded := slices.ContainsFunc(others, func(c *Copy) bool {
 		return strings.HasPrefix(c.data, needed) || (c.requested.After(victim.requested) || c.issued.After(victim.issued)) && h.id != 0

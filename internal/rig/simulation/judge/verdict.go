@@ -49,7 +49,9 @@ func (j *Judge) CheckRest(statuses []Status) {
 		}
 	}
 	for _, d := range j.cloud.Disks() {
-		untraceable := func(c *Copy) bool { return c.id == d.SourceSnapshotID && c.forgotten && c.deleted && !isScratch(&d) }
+		untraceable := func(c *Copy) bool {
+			return c.id == d.SourceSnapshotID && c.deleted && (c.forgotten || isScratch(&d) && j.rolledBack.After(d.CreationTimestamp.Time))
+		}
 		if (d.Status != "READY" || isScratch(&d)) && !j.excused(waitsForPerson, slices.ContainsFunc(statuses, func(s Status) bool { return s.Code != "" })) &&
 			!j.excused(forgottenRestore, slices.ContainsFunc(j.Copies, untraceable)) {
 			j.Fail("P7", "disk %s is left %s", d.Name, d.Status)
