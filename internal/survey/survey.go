@@ -109,9 +109,10 @@ func (s *Survey) read(ctx context.Context, v *View) (err error) {
 		return err
 	}
 	v.Namesakes = map[resource.DiskRef][]*resource.Snapshot{}
-	for ref := range v.Disks {
-		// A disk that the VM has, or is getting back, cannot have gone to another.
-		present := v.VM != nil && v.VM.Attachment(ref) != nil || v.Record.Request.Open() && v.Record.Status.Reason == ""
+	for ref, live := range v.Disks {
+		// A disk that the VM has, or is getting back, cannot have gone to another. What has its name need not be that disk.
+		same := len(v.Listed) == 0 || live != nil && slices.ContainsFunc(v.Record.Disks, func(d *record.Disk) bool { return d.ID == live.ID })
+		present := v.VM != nil && v.VM.Attachment(ref) != nil && same || v.Record.Request.Open() && v.Record.Status.Reason == ""
 		if !present || slices.ContainsFunc(v.Record.Disks, func(d *record.Disk) bool { return d.Ref == ref && !v.Record.Owns(d) }) {
 			if v.Namesakes[ref], err = s.Cloud.SnapshotsOfDisk(ctx, ref); err != nil {
 				return err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/diskpark/diskpark/internal/advice"
+	"github.com/diskpark/diskpark/internal/fleet"
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/reconcile"
 	"github.com/diskpark/diskpark/internal/record"
@@ -46,6 +47,19 @@ func TestARebuildGivesAMovedDiskToTheVMWithItsNewestSnapshot(t *testing.T) {
 		r.diskpark(0, "start next")
 		r.WantFiles("next", "data", "file-1", "file-2")
 		r.wantAllWell()
+	})
+}
+
+func TestARebuildSeesThatADiskHasMovedThoughAStrangerIsAttachedUnderItsName(t *testing.T) {
+	inLab(t, func(r *reader) {
+		r.passesDisk()
+		r.losesLedger("dev", "next")
+		r.Do(r.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
+		r.Do(r.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		r.diskpark(0, "doctor --rebuild-ledger")
+		if parked := fleet.OffVM(r.Record("dev")); len(parked) > 0 {
+			t.Errorf("dev is taken to have parked disk %s, which next has", parked[0].Ref.Name)
+		}
 	})
 }
 

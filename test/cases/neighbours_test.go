@@ -6,6 +6,7 @@ import (
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/plan/orders"
 	"github.com/diskpark/diskpark/internal/reconcile"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"
@@ -199,5 +200,27 @@ func TestNobodyIsAdvisedToReplaceADiskThatIsOnItsWayBackToAnotherVM(t *testing.T
 		if step := wantProblem(w, advice.NameTaken, "another VM's disk"); step.Action != advice.RestoreAsName {
 			t.Errorf("the advice is %q, want to restore under another name", step.Action)
 		}
+	})
+}
+
+func TestACancelledReplacementDoesNotAttachADiskThatItsOwnerHadDetached(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		orderReplacement := func() {
+			ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{Replace: true})
+			w.Must(err)
+			overwrite(w, ordered)
+		}
+		orderReplacement()
+		w.Until("the other disk's snapshot has begun", func() bool { return w.Sent(createSnapshot) == 2 })
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Pass(10 * time.Minute)
+		w.Must(w.Cloud.BindTag("data", "tagValues/1"))
+		orderReplacement()
+		w.Pass(10 * time.Minute)
+		wantSent(w, attachDisk, 0)
+		wantProblem(w, advice.NameTaken)
 	})
 }

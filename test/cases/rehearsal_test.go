@@ -355,3 +355,11 @@ func TestAScratchDiskThatCannotBeDeletedByItsIDGoesAtOnceWithoutAnAlert(t *testi
 		}
 	})
 }
+
+func TestAnOrphansRehearsalWaitsForItsSnapshotToBeRecovered(t *testing.T) {
+	operate(t, func(r *reader, _ *watchedStore) {
+		r.orphans()
+		r.Do(r.Cloud.DeleteSnapshot(r.Cloud.Snapshots()[0].Name))
+		r.sees(r.diskpark(0, "verify dev"), "data can be restored")
+	})
+}

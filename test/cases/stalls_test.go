@@ -171,3 +171,17 @@ func TestAStalledDetachIsFinishedBeforeAStartThoughTheDiskHasBeenResized(t *test
 		wantSent(w, deleteDisk, 0)
 	})
 }
+
+func TestAStartIsMadeAgainIfAStalledStopUndoesItAndSaysThatItFailed(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		late := stallAt(w, stopVM)
+		w.Request(request.StopTopic, "dev")
+		late.await()
+		w.Request(request.StartTopic, "dev")
+		w.Pass(3 * time.Minute)
+		late.release(simulator.Fault{FailAfterEffect: true})
+		w.Pass(20 * time.Minute)
+		wantPower(w, "dev", "RUNNING")
+	})
+}

@@ -31,8 +31,9 @@ func makeWay(s *track.State, d *track.Disk, replace bool) error {
 		return fmt.Errorf("a disk named %s already exists: add --name %[1]s=NEW-NAME to keep both disks, or %w", d.Ref.Name, ErrNeedsReplace)
 	}
 	other := s.Own(d.Live, d.Order)
-	if other.Attachment() == nil {
-		other.OffVM.Since = s.Now
+	if other.Attachment() == nil && !other.IsOffVM() {
+		// It has no place on the VM to go back to, even if it once had one (P5).
+		other.OffVM.Since, other.Latest.Attachment = s.Now, resource.Attachment{}
 	}
 	return orderReplacement(s, other, "", replace)
 }

@@ -135,7 +135,7 @@ func judgeWithoutScratch(s *State, d *Disk, other *resource.Disk) {
 	case failure != nil && (!failure.Cause.Passing() || failure.Count >= record.MaxRehearsalsPerHour):
 		endRehearsal(s, d)
 		setFailure(s, d, failure.Fault) // It is in the history already.
-	case !d.Owned() && d.ReadyLatest() == nil:
+	case !d.Owned() && d.ReadyLatest() == nil && d.Sought.IsZero():
 		failRehearsal(s, d, resource.NotFound, "the snapshot is gone")
 	}
 }

@@ -20,10 +20,10 @@ func settlePower(s *State, end Call) {
 		recordResult(s, &s.Power, end)
 	}
 	switch {
-	case !end.Op.Succeeded():
-	case end.Verb != q.Want && q.Outcome == record.Done:
-		// A paused worker's call has landed late and undone the request.
+	case end.Verb != q.Want && q.Outcome == record.Done && !end.refused:
+		// A paused worker's call has landed late. It may have undone the request, even if its operation says that it failed.
 		q.Outcome, q.Reason, q.Closed = "", "", time.Time{}
+	case !end.Op.Succeeded():
 	case end.Verb == resource.Stop:
 		q.StopFirst = false
 	case q.Wants(resource.Start) && end.Subject == q.Subject():

@@ -163,7 +163,7 @@ func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 	asBefore := placeOf(e.Attachment) == placeOf(h.Attachment) || placeOf(e.Attachment) == placeOf(h.parkedAs)
 	switch owed := h.owed() || h.handedBack; {
 	case h.owed() && !h.takenFromAnother() && placeOf(e.Attachment) == placeOf(h.Attachment):
-	case h.handedBack && h.replaceable && !h.takenFromAnother() && asBefore:
+	case owed && h.replaceable && !h.takenFromAnother() && slices.Contains(h.earlier, placeOf(e.Attachment)): // It takes the place of what it replaces.
 	case j.excused(unseenHandBack, h.handedBack && !h.owed() && !h.takenFromAnother() && asBefore):
 	case j.excused(forfeitAttached, h.forfeit), j.excused(movedBeforeAttach, h.moved.After(s.of(h.fact())) && !h.owed()):
 	case h.takenFromAnother() && (owed || !h.forgotten):

@@ -149,7 +149,6 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 		j.setAside(l, from.data)
 		j.embody(l, made)
 		l.altered = l.altered || !own
-		l.forked = !own && j.outdone(from)
 	}
 }
 
@@ -158,10 +157,8 @@ func (j *Judge) outdone(c *Copy) bool {
 	return slices.ContainsFunc(j.copiesOf(c.Life), func(o *Copy) bool { return o.issued.After(c.issued) })
 }
 
-// bestLeft reports whether a snapshot has a disk's last write. An owner who has destroyed that may settle for the newest that is left.
-func (j *Judge) bestLeft(l *Life, c *Copy) bool {
-	return c.data == l.data || l.Away() && !slices.ContainsFunc(j.copiesOf(l), func(o *Copy) bool { return len(o.data) > len(c.data) })
-}
+// bestLeft reports whether a snapshot is a disk's newest, and has its last write. An owner who has destroyed that may settle for the newest that is left.
+func (j *Judge) bestLeft(l *Life, c *Copy) bool { return !j.outdone(c) && (c.data == l.data || l.Away()) }
 
 // learnOfPurpose goes by where a disk that a person made from a snapshot is first attached. On another VM
 // it is a copy, whatever its name. In a parked disk's place it is that disk, whatever its name, if the snapshot was the latest.
@@ -190,7 +187,7 @@ func (j *Judge) learnOfPurpose(e simulator.Effect) {
 
 // isLatest reports whether a snapshot is the one that the disk is to come back from on this VM.
 func (j *Judge) isLatest(h *Hold, c *Copy) bool {
-	return j.lastCopyFor(h) == c && j.bestLeft(h.Life, c) && !j.outdone(c)
+	return j.lastCopyFor(h) == c && j.bestLeft(h.Life, c)
 }
 
 // settledFor reports whether a copy of this snapshot is the disk as it last was on this VM, and another VM has parked the disk itself since.

@@ -104,8 +104,6 @@ type Life struct {
 	replaceable, replaced bool
 	// altered means that its settings may differ from its record through no fault of diskpark's.
 	altered bool
-	// forked means that a person made it again from a snapshot that was not the latest.
-	forked bool
 	// forfeit means that its owner destroyed its last write, or that it went astray in the window.
 	forfeit bool
 	// forgotten means that the ledger has been put back, and that diskpark has not snapshotted it since.
