@@ -84,6 +84,9 @@ func (d Deletion) edit(v VM, by string) (*record.Record, error) {
 			return nil, fmt.Errorf("snapshot %s %w: it has another ID, so no snapshot of VM %s was deleted", now.Name, ErrChanged, v.Ref().Name)
 		case now.OnlyCopy && !d.Snapshots[i].OnlyCopy:
 			return nil, fmt.Errorf("snapshot %s %w: it is now the only copy of disk %s, so no snapshot of VM %s was deleted", now.Name, ErrChanged, now.Disk.Name, v.Ref().Name)
+		case now.Role == plan.Gone && d.Snapshots[i].Role != plan.Gone && !d.Snapshots[i].OnlyCopy:
+			// It may have become an only copy first. The order would then give the disk up, and hide the loss.
+			return nil, fmt.Errorf("snapshot %s %w: someone else has deleted it, so diskpark deleted no snapshot of VM %s", now.Name, ErrChanged, v.Ref().Name)
 		}
 	}
 	edited, err := orders.DeleteSnapshots(v.Input, d.names(), by)

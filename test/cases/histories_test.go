@@ -123,6 +123,24 @@ func TestAStartThatWasRefusedBeforeTheSnapshotWasSentIsNotCarriedOut(t *testing.
 	})
 }
 
+func TestAStartThatASnapshotHeldUpIsCarriedOutThoughThatSnapshotIsGone(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=snapshot", "data")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the snapshot is sent", func() bool { return w.Sent(createSnapshot) > 0 })
+		w.Pass(time.Second)
+		refused := record.RefusedStart{At: time.Now(), By: simulator.Owner}
+		w.Pass(5 * time.Minute)
+		for _, snapshot := range w.Cloud.Snapshots() {
+			w.Do(w.Cloud.DeleteSnapshot(snapshot.Name))
+		}
+		w.Pass(15 * time.Minute)
+		hearOf(w, refused)
+		w.Pass(5 * time.Minute)
+		wantPower(w, "dev", "RUNNING")
+	})
+}
+
 func TestAnOrderToParkEndsWithARunThatLeavesNoTimestamp(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", "diskpark=park diskpark-after=30m", "data")

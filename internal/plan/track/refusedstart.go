@@ -57,7 +57,7 @@ func wasOffVM(s *State, d *Disk, at time.Time) bool {
 		switch {
 		case e.Disk != d.Ref.Name:
 		case e.Kind == record.Detached:
-			detached = begunBy(e.At.Add(-time.Duration(e.Seconds*float64(time.Second))), at)
+			detached = begunBy(beginningOf(e), at)
 		case e.Kind == record.Attached && detached && !e.At.Before(at):
 			return true
 		case e.Kind == record.Attached:
@@ -69,9 +69,16 @@ func wasOffVM(s *State, d *Disk, at time.Time) bool {
 
 func wasBeingSnapshotted(s *State, d *Disk, at time.Time) bool {
 	return sentBy(s, d, resource.TakeSnapshot, at) || slices.ContainsFunc(s.Record.History, func(e record.Event) bool {
-		snapshot := d.Snapshot(e.Snapshot)
-		return e.Kind == record.Snapshotted && snapshot != nil && begunBy(snapshot.Requested, at) && !e.At.Before(at)
+		began := beginningOf(e) // The snapshot may have been deleted since.
+		if snapshot := d.Snapshot(e.Snapshot); snapshot != nil {
+			began = snapshot.Requested
+		}
+		return e.Kind == record.Snapshotted && e.Disk == d.Ref.Name && begunBy(began, at) && !e.At.Before(at)
 	})
+}
+
+func beginningOf(e record.Event) time.Time {
+	return e.At.Add(-time.Duration(e.Seconds * float64(time.Second)))
 }
 
 // sentBy goes by the call's operation, since one that had none by then cannot have been in a start's way.

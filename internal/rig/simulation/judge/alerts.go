@@ -54,7 +54,7 @@ func (s site) conflicted() bool {
 	return s.anyDisk(func(h *Hold) bool {
 		disk, exists := s.cloud.Disk(h.Link)
 		rival := s.anyDisk(func(o *Hold) bool { return o.Attached() && o.Attachment.DeviceName == h.Attachment.DeviceName })
-		return (h.owed() || h.forfeit) && (rival || h.passedOn() || exists && (disk.ID != h.id || len(disk.Users) > 0 || h.forfeit)) ||
+		return (h.owed() || h.forfeit) && (rival || h.passedOn() || exists && (disk.ID != h.id || len(disk.Users) > 0 || h.forfeit || s.othersSource(h) != nil)) ||
 			exists && h.altered && !h.moved.IsZero()
 	})
 }
@@ -89,9 +89,18 @@ func (s site) copied(h *Hold) bool {
 
 // backWithoutProof reports whether a person has handed back a disk that was restored from another VM's snapshot, and that snapshot is gone.
 func (s site) backWithoutProof(h *Hold) bool {
-	return h.handedBack && slices.ContainsFunc(s.Copies, func(c *Copy) bool {
-		return c.id == h.Disk().SourceSnapshotID && c.diskparks() && c.VM != h.VM && c.deleted
-	})
+	source := s.othersSource(h)
+	return h.handedBack && source != nil && source.deleted
+}
+
+// othersSource returns the snapshot that the disk was made from, if diskpark took it for another VM after its last one for this VM, or nil.
+func (s site) othersSource(h *Hold) *Copy {
+	for _, c := range s.Copies {
+		if c.id == h.Disk().SourceSnapshotID && c.diskparks() && c.VM != h.VM && c.issued.After(s.lastCopyFor(h).issued) {
+			return c
+		}
+	}
+	return nil
 }
 
 // stuck reports whether something has happened that only a person can put right.

@@ -26,7 +26,8 @@ func (j *Judge) checkSnapshot(e simulator.Effect, s Sight) {
 		// An attach changes the disk's timestamp, which is all that would show that another VM has had it.
 		putBack := h.Attached() && h.since.After(earlier.requested)
 		stalled := s.Issued.Before(vm.lastStarted) // The call was meant for the stop before.
-		if same && idle && time.Since(earlier.requested) < vouchedFor && !j.excused(secondSnapshot, putBack || stalled || j.lately(vm, earlier.requested.Add(-MaxPause-freshRead))) {
+		deleting := len(j.byOthers(earlier.requested, earlier.id, "delete")) > 0
+		if same && idle && time.Since(earlier.requested) < vouchedFor && !j.excused(secondSnapshot, putBack || stalled || deleting || j.lately(vm, earlier.requested.Add(-MaxPause-freshRead))) {
 			j.Fail("P6", "it took a second snapshot of %s, although nothing has changed since %s", h, earlier)
 		}
 	}
