@@ -110,12 +110,13 @@ func TestDeleteSnapshotsActsOnWhatIsTrueAfterItsQuestion(t *testing.T) {
 func TestDeleteSnapshotsDoesNotHideALossThatCameDuringItsQuestion(t *testing.T) {
 	inWorld(t, func(w world) {
 		w.Cloud.Configure(func(o *simulator.Options) { o.RecycleBinDays = -1 })
-		w.AddVM("dev", "diskpark=park diskpark-after=10m", "data")
+		w.AddVM("dev", "diskpark=park diskpark-after=1h", "data")
 		w.Do(w.Cloud.Stop("dev"))
 		w.Pass(5 * time.Minute)
 		name := w.Cloud.Snapshots()[0].Name
 		_, err := w.fleet.DeleteSnapshots(w.T.Context(), w.pick("dev"), []string{name}, meanwhile[[]fleet.Deletion](w, func() {
-			w.Pass(15 * time.Minute)
+			w.Do(w.Cloud.LabelVM("dev", "diskpark-after", "now"))
+			w.Settle("dev", plan.Parked)
 			w.Do(w.Cloud.DeleteSnapshot(name))
 		}))
 		w.wantErr(err, fleet.ErrChanged)

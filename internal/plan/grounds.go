@@ -22,7 +22,11 @@ func (p Plan) Grounds(now time.Time) []evidence.Fact {
 				continue
 			}
 			switch a.Call.Verb {
-			case resource.TakeSnapshot, resource.Attach:
+			case resource.TakeSnapshot:
+			case resource.Attach:
+				if d.OffVM.Written {
+					facts = append(facts, disk) // Another VM has had it, and diskpark's own detaches there do not count as changes.
+				}
 			case resource.Restore, resource.Rehearse, resource.Recover:
 				facts = append(facts, latest) // The call goes by a name, which can pass to another snapshot (P2).
 			case resource.Discard:

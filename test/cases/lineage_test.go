@@ -325,3 +325,21 @@ func TestACopyOfASnapshotThatLacksAWriteIsNotAttachedUnasked(t *testing.T) {
 		wantProblem(w, advice.SnapshotOutdated, "disk data")
 	})
 }
+
+func TestAnOrphanWhoseLatestSnapshotIsGoneIsNotRestoredAsItWasOnAnEarlierVM(t *testing.T) {
+	inLab(t, func(r *reader) {
+		r.Cloud.Configure(func(o *simulator.Options) { o.RecycleBinDays = -1 })
+		parkedVM(r.world, "")
+		r.Start("dev")
+		r.Do(r.Cloud.DeleteVM("dev"))
+		r.Do(r.Cloud.CreateVM(simulator.VMSpec{Name: "dev", Labels: sandboxtest.Labels(parkNow), Attach: []simulator.AttachedDisk{{Source: "data", DeviceName: "data"}}}))
+		r.Put("dev", "data", "file-2")
+		r.Do(r.Cloud.Stop("dev"))
+		r.Pass(20 * time.Minute)
+		r.Do(r.Cloud.DeleteSnapshot(fleet.OffVM(r.Record("dev"))[0].Latest.Snapshot))
+		r.Do(r.Cloud.DeleteVM("dev"))
+		r.Pass(time.Hour)
+		r.sees(r.diskpark(1, "restore dev"), "choose another snapshot with --from")
+		wantDisk(r.world, "data", false)
+	})
+}

@@ -44,12 +44,17 @@ func checkSnapshot(s *State, d *Disk, recorded record.Snapshot) {
 		entry.Bytes, entry.Missing = live.StoredBytes, false
 	case live != nil && recorded.Name == d.Latest.Snapshot && restsOnLatest(d) && !isRemade(d) && isRecovered(d, recorded, live):
 		entry.ID, entry.Bytes, entry.Missing = live.ID, live.StoredBytes, false
-	case recorded.Name == d.Latest.Snapshot && !recorded.ToDelete && (d.IsOffVM() || !d.Sought.IsZero() || !d.Owned() && len(d.Snapshots) > 1):
+	case recorded.Name == d.Latest.Snapshot && !recorded.ToDelete && (d.IsOffVM() || !d.Sought.IsZero() || !d.Owned() && hasOlderSnapshots(s, d)):
 		// Its ID is still how a disk made from it is recognised, and no older one may pass for the latest (P2).
 		entry.Bytes, entry.Missing = 0, true
 	default:
 		forgetSnapshot(s, d, recorded.Name, record.Event{Kind: record.SnapshotMissing})
 	}
+}
+
+// hasOlderSnapshots also counts those from when the disk was on an earlier VM of this name.
+func hasOlderSnapshots(s *State, d *Disk) bool {
+	return len(d.Snapshots) > 1 || s.Find(func(o *Disk) bool { return o != d && o.ID == d.Origin && len(o.Snapshots) > 0 }) != nil
 }
 
 // forgetSnapshot drops a snapshot that no longer exists.

@@ -68,7 +68,7 @@ func (s site) bereft() bool {
 		// An older copy that a person makes or attaches does not make up for a loss.
 		stillLost := (h.handedBack || h.owed()) && slices.ContainsFunc(s.losses, func(lost *loss) bool { return lost.life == h.Life && lost.kept && !lost.recovered })
 		return stillLost || h.id == 0 && (h.owed() || h.altered) && (!s.saved(h.Life) || h.altered || lostNewest || h.passedOn()) ||
-			(h.passedOn() || h.owed() && h.altered) && s.lastCopyFor(h).deleted
+			(h.passedOn() || (h.owed() || h.handedBack) && h.altered) && s.lastCopyFor(h).deleted
 	})
 }
 

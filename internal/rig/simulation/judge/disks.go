@@ -136,7 +136,7 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 			!j.excused(forgottenLatest, l.forgotten && j.lastCopyFor(l.on(s.vm)).deleted && !j.outdone(from)) {
 			j.Fail("P3", "%s came back as %s, but was %s", l, settingsOf(e.Disk), was)
 		}
-	case j.excused(forfeitRestored, l.forfeit || l.on(from.VM).place == dropped && !from.VM.Exists() && !j.saved(l) && !j.outdone(from)),
+	case j.excused(forfeitRestored, l.forfeit || !l.on(from.VM).owed() && !from.VM.Exists() && !j.saved(l) && !j.outdone(from)),
 		j.excused(lateRestore, j.lately(s.vm, s.Issued) && time.Since(s.Issued) > time.Minute),
 		j.excused(forgottenLatest, (l.forgotten || l.on(s.vm).forgotten) && !j.saved(l)):
 		l.forfeit = true

@@ -125,12 +125,12 @@ func (h *Hold) attach(a simulator.AttachedDisk) {
 func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 	own := vm != nil
 	for _, l := range j.Lives {
-		// An operator's second replacement brings back what the first set aside.
-		if own && from.Life.replaced && l.Link == made.SelfLink && l.id == 0 && l.Away() && l.replaceable {
-			from.Life = l
-		}
 		// An operator who names a snapshot of an earlier disk of this name sets aside the one that is parked.
 		l.replaceable = l.replaceable || own && from.named && l != from.Life && l.Link == made.SelfLink && l.id == 0 && l.on(vm).owed()
+		// An operator's second replacement brings back what the first set aside, or a disk that was only ever in the way.
+		if own && (from.Life.replaced || from.Life.replaceable && len(from.Life.holds) == 0) && l.Link == made.SelfLink && l.id == 0 && l.Away() && l.replaceable {
+			from.Life = l
+		}
 	}
 	l := from.Life
 	if own && l.id != 0 && l.Link != made.SelfLink {
@@ -142,7 +142,9 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 		}
 	}
 	if l.id == 0 && (own || l.Link == made.SelfLink && j.bestLeft(l, from)) {
-		if own && (from.named || l.Link != made.SelfLink || !from.VM.Exists()) {
+		if own && !from.VM.Exists() && !l.on(vm).owed() {
+			j.fork(l, from.VM) // It is an orphan, and a later VM may have the name.
+		} else if own && (from.named || l.Link != made.SelfLink) {
 			j.fork(l, vm)
 		}
 		from.lastOfSettings = from.lastOfSettings || !own && settingsOf(made) != settingsOf(l.Disk())
@@ -241,7 +243,7 @@ func (j *Judge) learnOfStandIn(l *Life) {
 	for _, h := range l.holds {
 		for i, o := range h.VM.Holds {
 			source := slices.IndexFunc(j.Copies, func(c *Copy) bool {
-				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (o.Link == l.Link && j.bestLeft(l, c) || j.isLatest(h, c) || c.named || j.settledFor(h, c))
+				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (o.Link == l.Link && j.bestLeft(l, c) || j.isLatest(h, c) || c.named && c.VM == h.VM || j.settledFor(h, c))
 			})
 			if !h.owed() || h.released || !o.Attached() || o.Attachment.DeviceName != h.Attachment.DeviceName && o.Link != l.Link || source < 0 {
 				continue
