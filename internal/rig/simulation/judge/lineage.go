@@ -30,7 +30,7 @@ func (j *Judge) learnOfRestore(from *Copy, made *simulator.Disk, vm *VM) {
 		}
 	}
 	if l.id == 0 && (own || l.Link == made.SelfLink && j.bestLeft(l, from)) {
-		if own && !from.VM.Exists() && !l.on(vm).owed() {
+		if own && from.diskparks() && !from.VM.Exists() && !l.on(vm).owed() {
 			j.fork(l, from.VM) // It is an orphan, and a later VM may have the name.
 		} else if own && (from.named || l.Link != made.SelfLink) {
 			j.fork(l, vm)
