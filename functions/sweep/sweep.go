@@ -66,7 +66,8 @@ func sweep(ctx context.Context, a *app.App) error {
 	turns := rehearsals{days: a.Config.VerifyDays}
 	readErr := a.Survey().Each(ctx, inventory, func(v survey.View) {
 		// After the ledger is lost, only its snapshots lead to a VM that has been released or deleted.
-		if !v.Tracked() && len(v.Listed) == 0 {
+		// They are listed by name, so they may belong to a VM in another zone, and the plan then has nothing to record.
+		if !v.Tracked() && (len(v.Listed) == 0 || plan.Next(v.Input).Forget) {
 			return
 		}
 		beat.VMs++

@@ -87,3 +87,16 @@ func TestAKeptDiskIsInspectedAgainEachHour(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUnlabelledVMIsLeftOutThoughAParkedVMInAnotherZoneHasItsName(t *testing.T) {
+	sandboxtest.Run(t, func(w *sandboxtest.World) {
+		w.AddVM("dev", "diskpark=park diskpark-after=now", "data")
+		w.Park("dev")
+		w.Cloud.AddVM(simulator.VMSpec{Name: "projects/" + sandbox.Project + "/zones/europe-west1-c/instances/dev"})
+		w.Pass(30 * time.Minute)
+		beat, err := w.App.Ledger.Heartbeat(w.T.Context())
+		if w.Must(err); beat.VMs != 1 || beat.Checks != 0 {
+			w.T.Errorf("the sweep counts %d VMs and sends %d checks, want 1 and 0", beat.VMs, beat.Checks)
+		}
+	})
+}
