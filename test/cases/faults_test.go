@@ -293,9 +293,7 @@ func TestADiskThatIsBeingReplacedGetsTheNewSnapshotThatItsDeleteNeeds(t *testing
 		chosen := w.Cloud.Snapshots()[0].Name
 		w.Begin(w.Cloud.With(simulator.Fault{LeaveFailed: true}).CreateSnapshot("data", simulator.Snapshot{Name: "failed"}))
 		w.Pass(10 * time.Minute)
-		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{From: []string{chosen}, Replace: true})
-		w.Must(err)
-		overwrite(w, ordered)
+		w.Must(order(w, orders.RestoreOrder{From: []string{chosen}, Replace: true}))
 		w.Pass(30 * time.Minute)
 		wantSent(w, createDisk, 1)
 		w.Start("dev")

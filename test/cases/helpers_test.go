@@ -59,6 +59,14 @@ func overwrite(w *world, r *record.Record) {
 	w.Must(err)
 }
 
+// loseRecords deletes the VMs' records, as the loss of the ledger does.
+func loseRecords(w *world, vms ...string) {
+	w.T.Helper()
+	for _, vm := range vms {
+		w.Must(w.App.Ledger.Delete(w.T.Context(), w.Preview(vm).Entry))
+	}
+}
+
 func wantSent(w *world, method string, want int) {
 	w.T.Helper()
 	if got := w.Sent(method); got != want {

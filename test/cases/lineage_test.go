@@ -40,7 +40,7 @@ func (r *reader) passesDisk() string {
 func TestARebuildGivesAMovedDiskToTheVMWithItsNewestSnapshot(t *testing.T) {
 	inLab(t, func(r *reader) {
 		r.passesDisk()
-		r.losesLedger("dev", "next")
+		loseRecords(r.world, "dev", "next")
 		r.diskpark(0, "doctor --rebuild-ledger")
 		r.diskpark(0, "start dev")
 		wantDisk(r.world, "data", false)
@@ -53,7 +53,7 @@ func TestARebuildGivesAMovedDiskToTheVMWithItsNewestSnapshot(t *testing.T) {
 func TestARebuildSeesThatADiskHasMovedThoughAStrangerIsAttachedUnderItsName(t *testing.T) {
 	inLab(t, func(r *reader) {
 		r.passesDisk()
-		r.losesLedger("dev", "next")
+		loseRecords(r.world, "dev", "next")
 		r.Do(r.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
 		r.Do(r.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
 		r.diskpark(0, "doctor --rebuild-ledger")
@@ -307,16 +307,8 @@ func TestAnotherVMsCopyDoesNotStandForAParkedDisksSnapshot(t *testing.T) {
 
 func TestACopyOfASnapshotThatLacksAWriteIsNotAttachedUnasked(t *testing.T) {
 	run(t, func(w *world) {
-		w.AddVM("dev", parkNow, "data")
-		w.AddVM("web", "")
-		stopAndRefuseDeletes(w)
-		w.Do(w.Cloud.Attach("web", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		loseAWriteUnseen(w)
 		w.Heal()
-		w.Put("web", "data", "file-2")
-		w.Pass(10 * time.Minute)
-		w.LoseEvents(true)
-		w.Do(w.Cloud.Detach("web", "data"))
-		w.Do(w.Cloud.DeleteDisk("data"))
 		w.Pass(10 * time.Minute)
 		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data", SourceSnapshot: w.Cloud.Snapshots()[0].Name}))
 		w.Cloud.ResetCalls()

@@ -25,12 +25,6 @@ func inLab(t *testing.T, test func(*reader)) {
 	r.inLab(t, func() { test(r) })
 }
 
-func (r *reader) losesLedger(vms ...string) {
-	for _, vm := range vms {
-		r.Must(r.App.Ledger.Delete(r.T.Context(), r.Preview(vm).Entry))
-	}
-}
-
 func (r *reader) wantAllWell() {
 	r.T.Helper()
 	r.Pass(2 * sandboxtest.SweepEvery)
@@ -57,7 +51,7 @@ func TestARenamedVMKeepsItsDisks(t *testing.T) {
 		},
 		"the ledger is lost": func(r *reader) {
 			r.Pass(2 * sandboxtest.SweepEvery)
-			r.losesLedger("prod")
+			loseRecords(r.world, "prod")
 			r.sees(r.diskpark(1, "start prod"), "--rebuild-ledger")
 			r.diskpark(0, "doctor --rebuild-ledger")
 		},

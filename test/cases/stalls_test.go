@@ -145,31 +145,25 @@ func TestAStalledDeleteIsFinishedThoughAnEarlierOneFailed(t *testing.T) {
 	})
 }
 
-func TestAStalledDetachIsFinishedBeforeAStartThoughTheSnapshotIsGone(t *testing.T) {
-	run(t, func(w *world) {
-		w.AddVM("dev", parkNow, "data")
-		w.Put("dev", "data", "file-1")
-		late := stallAt(w, detachDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
-		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))
-		w.Start("dev")
-		wantLateDetachHarmless(w, late)
-		wantSent(w, deleteDisk, 0)
-	})
-}
-
-func TestAStalledDetachIsFinishedBeforeAStartThoughTheDiskHasBeenResized(t *testing.T) {
-	run(t, func(w *world) {
-		w.AddVM("dev", parkNow, "data")
-		late := stallAt(w, detachDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
-		w.Do(w.Cloud.Resize("data", 4000))
-		w.Start("dev")
-		wantLateDetachHarmless(w, late)
-		wantSent(w, deleteDisk, 0)
-	})
+func TestAStalledDetachIsFinishedBeforeAStartThoughTheDiskMayNoLongerBeDeleted(t *testing.T) {
+	for name, meanwhile := range map[string]func(*world){
+		"its snapshot is gone": func(w *world) { w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name)) },
+		"it has been resized":  func(w *world) { w.Do(w.Cloud.Resize("data", 4000)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				w.AddVM("dev", parkNow, "data")
+				w.Put("dev", "data", "file-1")
+				late := stallAt(w, detachDisk)
+				w.Do(w.Cloud.Stop("dev"))
+				late.await()
+				meanwhile(w)
+				w.Start("dev")
+				wantLateDetachHarmless(w, late)
+				wantSent(w, deleteDisk, 0)
+			})
+		})
+	}
 }
 
 func TestAStartIsMadeAgainIfAStalledStopUndoesItAndSaysThatItFailed(t *testing.T) {
