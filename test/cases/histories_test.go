@@ -319,3 +319,14 @@ func TestAStartThatWaitedForAHostErrorCallsOffTheRestart(t *testing.T) {
 		w.Settle("dev", plan.Parked)
 	})
 }
+
+func TestAHostErrorDuringAStopDoesNotKeepTheDisks(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Begin(w.Cloud.Stop("dev"))
+		w.Pass(time.Second)
+		w.Begin(w.Cloud.HostError("dev"))
+		w.Pass(20 * time.Minute)
+		w.WantStatus("dev", plan.Parked)
+	})
+}

@@ -87,9 +87,20 @@ func (ops Operations) CrashOrSequel() *operation {
 	last := ops.newest(func(op operation) bool {
 		return op.Fault == nil && (op.Effect == resource.Crashes || op.Effect == resource.Starts || op.Effect == resource.Stops && op.User != "system")
 	})
+	if last == nil || last.Effect != resource.Crashes {
+		return last
+	}
 	// A start that was accepted first may have waited for the crash to end.
-	if _, start := ops.LastStarts(); last != nil && last.Effect == resource.Crashes && start != nil && !start.Began.Before(last.Accepted) {
+	if _, start := ops.LastStarts(); start != nil && !start.Began.Before(last.Accepted) {
 		return start
+	}
+	// A VM that was already stopping when its host failed stays stopped.
+	stop := ops.newest(func(op operation) bool {
+		return (op.Effect == resource.Stops || op.Effect == resource.Reclaims) && op.Fault == nil && op.Accepted.Before(last.Accepted)
+	})
+	startedAgain := func(op operation) bool { return op.Effect == resource.Starts && !op.Began.Before(stop.Accepted) }
+	if stop != nil && ops.newest(startedAgain) == nil {
+		return stop
 	}
 	return last
 }
