@@ -224,3 +224,34 @@ func TestTheSweepFindsTheOrphansThatALostLedgerHasForgotten(t *testing.T) {
 		wantAlert(w, "the VM was deleted")
 	})
 }
+
+func TestARebuildLeavesOffADiskThatItsOwnerDetached(t *testing.T) {
+	for name, forget := range map[string]func(*world, *record.Record){
+		"and used elsewhere": func(w *world, _ *record.Record) {
+			writeElsewhere(w, "file-2", func() {})
+			loseRecords(w, "dev")
+		},
+		"as a worker has seen": func(w *world, backup *record.Record) {
+			overwrite(w, backup)
+			runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(w *world) {
+				w.AddVM("dev", "diskpark=snapshot", "data")
+				w.Do(w.Cloud.Stop("dev"))
+				w.Pass(10 * time.Minute)
+				w.Start("dev")
+				backup := w.Record("dev")
+				w.Do(w.Cloud.Stop("dev"))
+				w.Pass(10 * time.Minute)
+				w.Do(w.Cloud.Detach("dev", "data"))
+				forget(w, backup)
+				rebuilt, _ := orders.Rebuild(w.Preview("dev").Input, sandbox.Operator)
+				overwrite(w, rebuilt)
+				w.Start("dev")
+				wantSent(w, attachDisk, 0)
+			}, func(o *sandbox.Options) { o.SweepEvery = 0 })
+		})
+	}
+}

@@ -19,6 +19,7 @@ func Rebuild(in track.Input, by string) (*record.Record, []record.Manifest) {
 		}
 	}
 	slices.SortStableFunc(found, func(a, b record.Manifest) int { return a.Requested.Compare(b.Requested) })
+	removed := slices.DeleteFunc(slices.Clone(in.Record.Disks), func(d *record.Disk) bool { return !d.Removed })
 	for _, m := range found {
 		snapshot := in.Listed[slices.IndexFunc(in.Listed, func(l *resource.Snapshot) bool { return l.Name == m.Snapshot })]
 		d := track.EntryFor(s, m)
@@ -27,7 +28,7 @@ func Rebuild(in track.Input, by string) (*record.Record, []record.Manifest) {
 		}
 		latest := snapshot.Status == resource.Ready && m.Supersedes(d.Latest)
 		if track.RecordFound(d, snapshot, m); latest {
-			resume(s, d, snapshot, m)
+			resume(s, d, snapshot, m, removed)
 		}
 	}
 	if len(found) > 0 {
@@ -37,8 +38,8 @@ func Rebuild(in track.Input, by string) (*record.Record, []record.Manifest) {
 	return edited(in, s), found
 }
 
-// resume takes up a disk from its latest snapshot.
-func resume(s *track.State, d *track.Disk, snapshot *resource.Snapshot, m record.Manifest) {
+// resume takes up a disk from its latest snapshot. removed are the disks that a worker has seen their owner take.
+func resume(s *track.State, d *track.Disk, snapshot *resource.Snapshot, m record.Manifest, removed []*record.Disk) {
 	d.Latest, d.Ref, d.ID, d.Order = m.Latest(snapshot.SourceDiskID), m.Disk, snapshot.SourceDiskID, m.Order
 	d.Removed, d.OffVM, d.Replace, d.Recover = false, record.OffVM{}, record.Replacement{}, false
 	if !d.Owned() {
@@ -55,9 +56,11 @@ func resume(s *track.State, d *track.Disk, snapshot *resource.Snapshot, m record
 	// diskpark detaches a disk only while its latest snapshot is newer than the VM's last run.
 	ranSince := s.VM.LastStart.After(m.Requested)
 	_, moved := track.MovedTo(d)
+	claimed := d.Exists() && (ranSince || len(d.Live.Users) > 0 || d.ID != snapshot.SourceDiskID || d.Live.LastAttach.After(m.Requested) ||
+		slices.ContainsFunc(removed, func(o *record.Disk) bool { return o.ID == d.ID && o.VMID == d.VMID }))
 	switch {
 	case d.Exists() && d.Attachment() != nil:
-	case moved, d.Exists() && (restored || ranSince || len(d.Live.Users) > 0), ranSince && !s.Policy.Enrolled():
+	case moved, claimed, ranSince && !s.Policy.Enrolled():
 		d.GiveUp() // Its owner took it off the VM (P5).
 	case d.Exists():
 		d.OffVM = record.OffVM{Since: s.Now}
