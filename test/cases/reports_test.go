@@ -306,3 +306,25 @@ func TestAnOnlyCopyIsRecoveredThoughAFailedRestoreHasLeftADisk(t *testing.T) {
 		w.WantFiles("dev", "data", "file-1")
 	})
 }
+
+func TestAnAttachThatItsOwnerUndoesAtOnceCastsNoDoubtOnAnotherDisk(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data", "logs")
+		w.Put("dev", "logs", "file-1")
+		w.Park("dev")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "logs"}))
+		attach := stallAt(w, attachDisk)
+		w.Request(request.StartTopic, "dev")
+		attach.await()
+		w.Inject(getVM, -1, simulator.Fault{Refuse: simulator.ErrUnavailable})
+		attach.land()
+		w.Pass(time.Minute)
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Heal()
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.Start("dev"))
+		w.Do(w.Cloud.DeleteDisk("logs"))
+		w.Pass(20 * time.Minute)
+		w.WantFiles("dev", "logs", "file-1")
+	})
+}

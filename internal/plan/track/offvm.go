@@ -11,6 +11,9 @@ import (
 func trackOffVM(s *State, d *Disk) {
 	attach := d.Succeeded(resource.Attach)
 	if d.Attachment() == nil && takenOffAgain(s, d, attach) {
+		if attach != nil {
+			noteAttached(s, d, "") // The history must account for each of diskpark's attaches.
+		}
 		recordRemoved(s, d)
 		return
 	}
@@ -73,12 +76,12 @@ func recordParked(s *State, d *Disk) {
 }
 
 func recordAttached(s *State, d *Disk) {
-	e, got := d.event(record.Attached, resource.Attach), *d.Attachment()
+	got, detail := *d.Attachment(), ""
 	got.Interface = d.Latest.Attachment.Interface // Google chooses it if the machine type takes only one.
 	attach, differences := d.Succeeded(resource.Attach), resource.Differences(d.Latest.Attachment, got)
 	// The owner may have taken the disk off since, and attached it in another way.
 	if attach != nil && len(differences) > 0 && s.Facts.Operations().ByOthersSince(attach.Op.Accepted, resource.Attaches) == nil {
-		e.Detail = strings.Join(differences, "; ")
+		detail = strings.Join(differences, "; ")
 		d.AddDrift(differences)
 	}
 	for _, other := range s.Disks {
@@ -87,8 +90,13 @@ func recordAttached(s *State, d *Disk) {
 			other.ClearFailure(resource.Attach)
 		}
 	}
-	e.Snapshot = ""
 	d.OffVM, d.DeleteByName = record.OffVM{}, false
+	noteAttached(s, d, detail)
+}
+
+func noteAttached(s *State, d *Disk, detail string) {
+	e := d.event(record.Attached, resource.Attach)
+	e.Snapshot, e.Detail = "", detail
 	s.Note(e)
 }
 
