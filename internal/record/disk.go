@@ -32,7 +32,7 @@ type Disk struct {
 	Binned []Binned `json:"binned,omitempty"`
 	// BinClosed is why the recycle bin could not be listed, while the disk has need of it.
 	BinClosed string `json:"binClosed,omitempty"`
-	// Sought is when an orphan's only copy was found deleted. It is set for as long as diskpark looks for it in the recycle bin.
+	// Sought is when the disk's only copy was found deleted. It is set for as long as diskpark looks for it in the recycle bin.
 	Sought time.Time `json:"sought,omitzero"`
 	Calls
 

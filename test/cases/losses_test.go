@@ -10,6 +10,7 @@ import (
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/plan/orders"
+	"github.com/diskpark/diskpark/internal/reconcile"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
@@ -369,4 +370,16 @@ func TestADiskWhoseVMWentJustAfterItsDetachDoesNotComeBackOld(t *testing.T) {
 		r.Pass(3 * sandboxtest.SweepEvery)
 		r.sees(r.diskpark(1, "restore dev"), "may have been changed after")
 	})
+}
+
+func TestARecycleBinWhoseListIsOutOfDateIsReadAgain(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Pass(5 * time.Minute)
+		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))
+		runWorker(w, reconcile.Trigger{VM: sandboxtest.Ref("dev")})
+		wantProblem(w, advice.SnapshotGone)
+		w.Pass(15 * time.Minute)
+		wantProblem(w, advice.SnapshotRecovered)
+	}, func(o *sandbox.Options) { o.Cloud.ListLag = 4 * time.Minute })
 }

@@ -31,7 +31,7 @@ func DeletedLatest(d *Disk) *record.Snapshot {
 	return recorded
 }
 
-// SoughtUntil returns when a list of the recycle bin must show an orphan's only copy, if it went there.
+// SoughtUntil returns when a list of the recycle bin must show a disk's only copy, if it went there.
 func SoughtUntil(d *Disk) time.Time { return d.Sought.Add(resource.ListLag) }
 
 // noticeLostOrphan takes a snapshot that has just been found deleted. If it was the only
@@ -78,7 +78,7 @@ func checkRecoverable(s *State) {
 			continue
 		}
 		deleted, failure := DeletedLatest(d), d.Obstacle(resource.Recover)
-		if deleted == nil || d.Owned() {
+		if deleted == nil {
 			d.Sought = time.Time{}
 		}
 		if deleted != nil && (failure != nil && s.Now.Before(failure.RetryAt) || s.Facts.Bin(deleted.Name).Entry(deleted.ID) != "") {

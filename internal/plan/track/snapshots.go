@@ -37,6 +37,9 @@ func checkSnapshot(s *State, d *Disk, recorded record.Snapshot) {
 	if seen && live == nil && !recorded.Missing {
 		noticeLostOrphan(s, d, recorded)
 		noticeLostLastWrite(s, d, recorded)
+		if d.In(Parked) && recorded.Name == d.Latest.Snapshot {
+			d.Sought = s.Now // The recycle bin may not list it yet, so a worker must look again.
+		}
 	}
 	switch entry := d.Snapshot(recorded.Name); {
 	case !seen:
