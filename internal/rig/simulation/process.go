@@ -202,10 +202,15 @@ func (p *process) send(r *http.Request, what string) (response *http.Response, e
 type gatedLedger struct{ store.Store }
 
 func (l gatedLedger) Get(ctx context.Context, key string) (doc store.Document, err error) {
+	var served time.Time
 	err = l.call(ctx, ledgerRead, key, func() error {
+		served = time.Now()
 		doc, err = l.Store.Get(ctx, key)
 		return err
 	})
+	if err == nil && key == "meta/control" {
+		processOf(ctx).sights.with(ctx, func(sight *judge.Sight) { sight.Reads[judge.PauseFact] = served })
+	}
 	return doc, err
 }
 

@@ -87,6 +87,13 @@ func (s site) copied(h *Hold) bool {
 	return h.owed() && slices.ContainsFunc(s.Lives, func(o *Life) bool { return o != h.Life && o.Link == h.Link && o.past[0].value.SourceSnapshotID != 0 })
 }
 
+// parkedElsewhere reports whether diskpark has a snapshot for another VM of a disk with this one's name and another ID.
+func (s site) parkedElsewhere(h *Hold) bool {
+	return slices.ContainsFunc(s.Copies, func(c *Copy) bool {
+		return c.Ready && c.diskparks() && c.VM != h.VM && c.link == h.Link && c.disk != s.lastCopyFor(h).disk
+	})
+}
+
 // backWithoutProof reports whether a person has handed back a disk that was restored from another VM's snapshot, and that snapshot is gone.
 func (s site) backWithoutProof(h *Hold) bool {
 	source := s.othersSource(h)
@@ -112,6 +119,11 @@ func (s site) keepsFailedDisk() bool {
 	return s.frozen() && slices.ContainsFunc(s.cloud.Disks(), func(d simulator.Disk) bool { return d.Status == "FAILED" })
 }
 
+// accepts reports whether a problem is true, or looks so to someone who has missed a disk that came and went.
+func (s site) accepts(code string) bool {
+	return s.justifies(code) || s.excused(unseenHandBack, s.withoutHandBacks().justifies(code)) || s.missedStandIns(s.vm) && s.justifies(code)
+}
+
 // justifies reports whether a problem with this code is true.
 func (s site) justifies(code string) bool {
 	forgotten := func() bool { return s.excused(forgottenCure, !s.rolledBack.IsZero()) }
@@ -125,7 +137,7 @@ func (s site) justifies(code string) bool {
 	case "name-taken", "device-taken", "disk-in-use":
 		return s.conflicted() || code == "name-taken" && s.excused(unprovenReturn, s.anyDisk(s.backWithoutProof)) || forgotten()
 	case "name-shared":
-		return s.anyDisk(func(h *Hold) bool { return h.owed() && s.usurped(h.Life) }) || forgotten()
+		return s.anyDisk(func(h *Hold) bool { return h.owed() && s.parkedElsewhere(h) }) || forgotten()
 	case "snapshot-recovered":
 		return slices.ContainsFunc(s.Copies, func(c *Copy) bool { return c.recovered && s.anyDisk(func(h *Hold) bool { return h.Life == c.Life }) })
 	case "snapshot-gone", "snapshot-outdated":

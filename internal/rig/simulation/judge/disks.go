@@ -126,10 +126,10 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 	switch l := from.Life; {
 	case !from.diskparks():
 		j.Fail("P5", "it restored %s from a snapshot that it did not make", l)
+	case j.excused(lateRestore, j.overtaken(from, e.Disk, s) && j.lately(s.vm, s.Issued)):
 	case from.named || j.abandoned(l) || l.replaceable && j.saved(l): // An operator chose.
 	case j.excused(unseenStandIn, l.id != 0 && j.stoodIn(l.on(s.vm)) && j.lastCopyFor(l.on(s.vm)) == from && l.Link != e.Disk.SelfLink):
-		h := l.on(s.vm)
-		j.branch(h).data, h.place = from.data, away
+		j.missStandIn(l.on(s.vm))
 	case j.excused(copiedBeforeRestore, l.on(s.vm).Attached() && l.on(s.vm).since.After(s.of(vmFact)) && l.Link != e.Disk.SelfLink):
 	case from.data == l.data:
 		if was := settingsOf(l.Disk()); settingsOf(e.Disk) != was && !j.excused(alteredSettings, l.altered || l.forfeit) &&
@@ -137,19 +137,11 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 			j.Fail("P3", "%s came back as %s, but was %s", l, settingsOf(e.Disk), was)
 		}
 	case j.excused(forfeitRestored, l.forfeit || !l.on(from.VM).owed() && !from.VM.Exists() && !j.saved(l) && !j.outdone(from)),
-		j.excused(lateRestore, j.lately(s.vm, s.Issued) && time.Since(s.Issued) > time.Minute),
 		j.excused(forgottenLatest, (l.forgotten || l.on(s.vm).forgotten) && !j.saved(l)):
 		l.forfeit = true
 	default:
 		j.Fail("P2", "it restored %s from %s with [%s], but its last write was [%s]", l, from, from.data, l.data)
 	}
-}
-
-// stoodIn reports whether a copy that a person attached in a parked disk's place has left the VM again
-// with no trace for diskpark to go by: the VM has not run with it, and no snapshot has been taken of it.
-func (j *Judge) stoodIn(h *Hold) bool {
-	disk, from := h.Disk(), j.lastCopyFor(h)
-	return h.place == dropped && from.diskparks() && disk.SourceSnapshotID == from.id && h.ranWith.Before(disk.CreationTimestamp.Time)
 }
 
 func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
@@ -163,7 +155,7 @@ func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 	asBefore := placeOf(e.Attachment) == placeOf(h.Attachment) || placeOf(e.Attachment) == placeOf(h.parkedAs)
 	switch owed := h.owed() || h.handedBack; {
 	case h.owed() && !h.takenFromAnother() && placeOf(e.Attachment) == placeOf(h.Attachment):
-	case owed && h.replaceable && !h.takenFromAnother() && slices.Contains(h.earlier, placeOf(e.Attachment)): // It takes the place of what it replaces.
+	case owed && !h.takenFromAnother() && h.replaces(e.Attachment):
 	case j.excused(unseenHandBack, h.handedBack && !h.owed() && !h.takenFromAnother() && asBefore):
 	case j.excused(forfeitAttached, h.forfeit), j.excused(movedBeforeAttach, h.moved.After(s.of(h.fact())) && !h.owed()):
 	case h.takenFromAnother() && (owed || !h.forgotten):

@@ -67,8 +67,8 @@ func (j *Judge) learnOfSnapshot(e simulator.Effect, own bool) {
 }
 
 func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
-	if e.Kind == simulator.DiskCreated && e.Snapshot != nil {
-		j.learnOfRestore(j.copyOf(e), e.Disk, j.sightOf(e.Operation).vm)
+	if s := j.sightOf(e.Operation); e.Kind == simulator.DiskCreated && e.Snapshot != nil && (!own || !j.overtaken(j.copyOf(e), e.Disk, s)) {
+		j.learnOfRestore(j.copyOf(e), e.Disk, s.vm)
 	}
 	if e.Kind == simulator.DiskAttached {
 		j.learnOfPurpose(e)
@@ -106,6 +106,14 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 		}
 	case simulator.DiskDeleted:
 		l.id, l.deleted, l.altered = 0, e.Time, l.altered || !own
+		for _, h := range l.holds {
+			if last := j.lastCopyFor(h); !own && h.owed() && last.disk == e.Disk.ID {
+				// Labels that were set after the snapshot went with the disk.
+				disk := *l.Disk()
+				disk.Labels = l.past.at(last.requested).Labels
+				l.past.add(&disk)
+			}
+		}
 		// A disk that came into being after its VM had been deleted was never off that VM.
 		inKeeping := func(h *Hold) bool { return h.owed() && (h.VM.Exists() || h.VM.past[len(h.VM.past)-1].at.After(l.made)) }
 		l.forfeit = l.forfeit || !j.saved(l) && !slices.ContainsFunc(l.holds, inKeeping)

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"path"
 	"slices"
 
 	"github.com/diskpark/diskpark/internal/rig/simulator"
@@ -82,6 +83,11 @@ func (j *Judge) isLatest(h *Hold, c *Copy) bool {
 	return j.lastCopyFor(h) == c && j.bestLeft(h.Life, c)
 }
 
+// chosenFor reports whether an operator has named the snapshot, and the disk has had none on this VM since.
+func (j *Judge) chosenFor(h *Hold, c *Copy) bool {
+	return c.named && c.VM == h.VM && !j.lastCopyFor(h).issued.After(c.namedAt)
+}
+
 // settledFor reports whether a copy of this snapshot is the disk as it last was on this VM, and another VM has parked the disk itself since.
 func (j *Judge) settledFor(h *Hold, from *Copy) bool {
 	return j.lastCopyFor(h) == from && slices.ContainsFunc(j.Copies, func(c *Copy) bool {
@@ -133,7 +139,7 @@ func (j *Judge) learnOfStandIn(l *Life) {
 	for _, h := range l.holds {
 		for i, o := range h.VM.Holds {
 			source := slices.IndexFunc(j.Copies, func(c *Copy) bool {
-				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (o.Link == l.Link && j.bestLeft(l, c) || j.isLatest(h, c) || c.named && c.VM == h.VM || j.settledFor(h, c))
+				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (o.Link == l.Link && j.bestLeft(l, c) || j.isLatest(h, c) || j.chosenFor(h, c) || j.settledFor(h, c))
 			})
 			if !h.owed() || h.released || !o.Attached() || o.Attachment.DeviceName != h.Attachment.DeviceName && o.Link != l.Link || source < 0 {
 				continue
@@ -158,6 +164,43 @@ func (j *Judge) learnOfStandIn(l *Life) {
 			return
 		}
 	}
+}
+
+// stoodIn reports whether a copy that a person attached in a parked disk's place has left the VM again
+// with no trace for diskpark to go by: the VM has not run with it, and no snapshot has been taken of it.
+func (j *Judge) stoodIn(h *Hold) bool {
+	disk, from := h.Disk(), j.lastCopyFor(h)
+	return h.place == dropped && from.diskparks() && disk.SourceSnapshotID == from.id && h.ranWith.Before(disk.CreationTimestamp.Time)
+}
+
+// missStandIn is called once diskpark shows that it has missed such a copy. The disk has then been parked all along.
+func (j *Judge) missStandIn(h *Hold) {
+	from := j.lastCopyFor(h)
+	parked := j.branch(h)
+	parked.data, parked.Name, parked.Link, h.place = from.data, path.Base(from.link), from.link, away
+	if h.VM.lastStarted.After(h.since) {
+		h.VM.bareBoots = append(h.VM.bareBoots, h.VM.lastStarted)
+	}
+}
+
+// missedStandIns does that for each of a VM's disks, and reports whether there was one.
+func (j *Judge) missedStandIns(vm *VM) (missed bool) {
+	for _, h := range vm.Holds {
+		if j.excused(unseenStandIn, j.stoodIn(h)) {
+			j.missStandIn(h)
+			missed = true
+		}
+	}
+	return missed
+}
+
+// overtaken reports whether a restore was so long on its way that a disk of its name has been made and given a newer snapshot meanwhile.
+// What it makes is then a stranger that takes the name.
+func (j *Judge) overtaken(from *Copy, made *simulator.Disk, s Sight) bool {
+	return slices.ContainsFunc(j.Copies, func(c *Copy) bool {
+		return c != from && c.diskparks() && (c.Life == from.Life || c.VM == s.vm) && c.link == made.SelfLink &&
+			c.issued.After(s.Issued) && c.Life.made.After(s.Issued)
+	})
 }
 
 // learnOfChoice takes a snapshot that an operator has named. If a person has made a disk from it

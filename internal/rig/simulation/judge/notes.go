@@ -62,7 +62,7 @@ func (j *Judge) NoteRestoreOrder(name string, from *Copy, agreed []string) {
 	vm := j.named(name, time.Now())
 	vm.ordered = time.Now()
 	if from != nil {
-		if from.named = true; from.Life.id == 0 {
+		if from.named, from.namedAt = true, time.Now(); from.Life.id == 0 {
 			j.learnOfStandIn(from.Life)
 			j.learnOfChoice(from, vm)
 		}
@@ -70,7 +70,7 @@ func (j *Judge) NoteRestoreOrder(name string, from *Copy, agreed []string) {
 	for _, l := range j.Lives {
 		usurps := slices.ContainsFunc(j.Lives, func(o *Life) bool { return o != l && o.Link == l.Link && o.Away() })
 		inTheWay := usurps || l.on(vm).passedOn() || from != nil && from.Life.Link == l.Link
-		if slices.Contains(agreed, strconv.FormatUint(l.id, 10)) && (inTheWay || j.excused(forgottenCure, !j.rolledBack.IsZero())) {
+		if slices.Contains(agreed, strconv.FormatUint(l.id, 10)) && (inTheWay || j.excused(unseenHandBack, l.on(vm).handedBack) || j.excused(forgottenCure, !j.rolledBack.IsZero())) {
 			l.replaceable = true
 		}
 	}

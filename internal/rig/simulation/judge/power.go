@@ -104,11 +104,9 @@ func (j *Judge) checkStop(e simulator.Effect, s Sight) {
 	if broken == "" {
 		return
 	}
-	if len(vm.bareBoots) == 0 && j.excused(unseenStandIn, slices.ContainsFunc(vm.Holds, j.stoodIn)) {
-		vm.bareBoots = append(vm.bareBoots, vm.lastStarted)
-		return
-	}
-	if vm.restarts--; !j.excused(forgottenRequest, !j.rolledBack.IsZero()) {
+	if vm.restarts--; j.missedStandIns(vm) {
+		j.checkStop(e, s)
+	} else if !j.excused(forgottenRequest, !j.rolledBack.IsZero()) {
 		j.Fail(promise, broken, vm)
 	}
 }

@@ -30,8 +30,7 @@ func (j *Judge) checkPause(e simulator.Effect, s Sight) {
 	if !slices.Contains(removals, e.Kind) || !j.Paused() {
 		return
 	}
-	// The pause is read side by side with the VM.
-	justNow := j.paused.since(s.of(vmFact).Add(-time.Second)).ever(func(paused bool) bool { return !paused })
+	justNow := j.paused.since(s.of(PauseFact)).ever(func(paused bool) bool { return !paused })
 	if !j.excused(pausedBeforeCall, justNow) {
 		j.Fail("P5", "during a pause: %s", e.Kind)
 	}

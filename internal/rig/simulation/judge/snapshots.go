@@ -22,7 +22,10 @@ func (j *Judge) checkSnapshot(e simulator.Effect, s Sight) {
 			earlier = taken // The other has overtaken it.
 		}
 		idle := vm.lastRan.Before(earlier.requested) && vm.lastStarted.Before(earlier.requested) && instance.LastStartTimestamp.Before(earlier.looked)
-		idle = idle && !slices.ContainsFunc(h.holds, func(o *Hold) bool { return o.VM != vm && o.since.After(earlier.issued.Add(-freshRead)) })
+		idle = idle && !slices.ContainsFunc(h.holds, func(o *Hold) bool {
+			looked := earlier.issued.Add(-freshRead)
+			return o.VM != vm && (o.since.After(looked) || o.Attached() && (o.VM.lastStarted.After(looked) || o.VM.lastRan.After(looked)))
+		})
 		// An attach changes the disk's timestamp, which is all that would show that another VM has had it.
 		putBack := h.Attached() && h.since.After(earlier.requested)
 		stalled := s.Issued.Before(vm.lastStarted) // The call was meant for the stop before.

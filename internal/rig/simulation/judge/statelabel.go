@@ -30,7 +30,7 @@ func (j *Judge) checkStateLabel(vm *VM, alerted bool) {
 	got, stopped := vm.past.now().Labels[stateLabel], j.power(vm) == "TERMINATED"
 	switch {
 	case alerted != (got == "attention"),
-		got == "parked" && (!stopped || !slices.ContainsFunc(vm.Holds, (*Hold).owed) && j.rolledBack.IsZero() && !j.excused(unseenStandIn, slices.ContainsFunc(vm.Holds, j.stoodIn))),
+		got == "parked" && (!stopped || !slices.ContainsFunc(vm.Holds, (*Hold).owed) && j.rolledBack.IsZero() && !j.missedStandIns(vm)),
 		got == "" && stopped && slices.ContainsFunc(vm.Holds, known):
 		j.Fail("P7", "%s has settled, and its state label is %q", vm, got)
 	}

@@ -180,6 +180,13 @@ func (h *Hold) madeWay() bool {
 	return h.replaceable && slices.ContainsFunc(h.VM.Holds, func(o *Hold) bool { return o != h && o.Link == h.Link && o.Attached() })
 }
 
+// replaces reports whether the disk is part of a replacement, and the VM has had one of its name attached in this way.
+func (h *Hold) replaces(a simulator.AttachedDisk) bool {
+	return h.replaceable && slices.ContainsFunc(h.VM.Holds, func(o *Hold) bool {
+		return o.Link == h.Link && slices.Contains(o.earlier, placeOf(a))
+	})
+}
+
 // shared reports whether another VM has the disk attached.
 func (h *Hold) shared() bool {
 	return slices.ContainsFunc(h.holds, func(o *Hold) bool { return o != h && o.Attached() })
@@ -201,6 +208,8 @@ type Copy struct {
 	number            int
 	id, disk          uint64
 	data, description string
+	// link is the name that its disk had.
+	link string
 	// requested is when its call arrived, issued when that left the worker, and looked when the worker had read the VM.
 	requested, issued, looked  time.Time
 	failed, deleted, recovered bool
@@ -215,6 +224,7 @@ type Copy struct {
 	// named and condemned record that an operator has asked for a restore from it, or for its deletion.
 	// warned means that they were told that it was an only copy.
 	named, condemned, warned bool
+	namedAt                  time.Time
 	// reprieved means that it has become an only copy since an order that did not allow for that, so that the order no longer binds.
 	reprieved bool
 }
@@ -300,7 +310,7 @@ func (j *Judge) copyOf(e simulator.Effect) *Copy {
 	c := &Copy{
 		Life: j.lifeOf(e.Disk), number: len(j.Copies) + 1, id: e.Snapshot.ID, disk: e.Disk.ID, Name: e.Snapshot.Name,
 		data: e.Snapshot.Files[File], description: e.Snapshot.Description, requested: e.Operation.InsertTime.Time,
-		archive: e.Snapshot.SnapshotType == "ARCHIVE",
+		archive: e.Snapshot.SnapshotType == "ARCHIVE", link: e.Disk.SelfLink,
 	}
 	if s := j.sightOf(e.Operation); e.Principal == j.Worker {
 		c.VM, c.issued, c.looked = s.vm, s.Issued, s.of(vmFact)

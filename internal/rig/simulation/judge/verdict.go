@@ -26,7 +26,7 @@ func (j *Judge) CheckRest(statuses []Status) {
 		if status.Code == "" {
 			continue
 		}
-		if s := j.siteOf(status.Name); !status.Advised || !s.justifies(status.Code) && !j.excused(unseenHandBack, s.withoutHandBacks().justifies(status.Code)) {
+		if !status.Advised || !j.siteOf(status.Name).accepts(status.Code) {
 			j.Fail("P7", "nothing that happened justifies the problem %s of %s", status.Code, status.Name)
 		}
 	}

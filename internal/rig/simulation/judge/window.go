@@ -18,6 +18,8 @@ const (
 	vmFact         Fact = "the VM"
 	operationsFact Fact = "the VM's operations"
 	inspectionFact Fact = "what a disk's fields do not show"
+	// PauseFact is read from the ledger.
+	PauseFact Fact = "whether diskpark is paused"
 )
 
 // FactOf returns what a GET of the URL reads.
