@@ -328,3 +328,20 @@ func TestAnAttachThatItsOwnerUndoesAtOnceCastsNoDoubtOnAnotherDisk(t *testing.T)
 		w.WantFiles("dev", "logs", "file-1")
 	})
 }
+
+func TestTheLossOfAReplacedDisksLastWriteIsReportedThoughItsSuccessorHasBeenDetached(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "diskpark-keep=2")
+		older := w.Cloud.Snapshots()[0].Name
+		w.Start("dev")
+		w.Put("dev", "data", "file-2")
+		w.Park("dev")
+		newest := w.Record("dev").Disks[0].Latest.Snapshot
+		w.Must(order(w, orders.RestoreOrder{From: []string{older}}))
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Do(w.Cloud.DeleteSnapshot(newest))
+		w.Pass(20 * time.Minute)
+		wantAlert(w, "which had the newest data of disk data")
+	})
+}

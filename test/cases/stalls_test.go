@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/diskpark/diskpark/internal/plan"
+
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
 	"github.com/diskpark/diskpark/shared/request"
@@ -177,5 +179,24 @@ func TestAStartIsMadeAgainIfAStalledStopUndoesItAndSaysThatItFailed(t *testing.T
 		late.release(simulator.Fault{FailAfterEffect: true})
 		w.Pass(20 * time.Minute)
 		wantPower(w, "dev", "RUNNING")
+	})
+}
+
+func TestADiskIsNotDeletedWhileAPausedWorkersAttachMayYetArrive(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		detach := stallAt(w, detachDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		detach.await()
+		w.Request(request.StartTopic, "dev")
+		w.Pass(time.Second)
+		attach := stallAt(w, attachDisk)
+		detach.land()
+		attach.await()
+		w.Request(request.StopTopic, "dev")
+		w.Until("another worker has taken over", func() bool { return w.Sent(attachDisk)+w.Sent(deleteDisk) > 0 })
+		wantSent(w, deleteDisk, 0)
+		attach.land()
+		w.Settle("dev", plan.Parked)
 	})
 }

@@ -10,7 +10,7 @@ import (
 // fact in it was read after the detach, in this pass (P1).
 func deleteDetached(s scene, d *track.Disk) (Step, bool) {
 	s.Facts.Operations() // The goal must take account of a start that the VM's status does not show yet.
-	wanted := s.goal.Aim == Park && (s.Policy.Auto || !s.Now.Before(due(s, d))) && s.set().undetachable == nil
+	wanted := s.goal.Aim == Park && (s.Policy.Auto || !s.Now.Before(due(s, d))) && s.set().undetachable == nil && !mustFinish(d, resource.Attach)
 	sound := d.OffVM.Deletable && d.SameSettings()
 	if d.IsBeingReplaced() {
 		wanted, sound = true, d.Unchanged() && !mustStartOver(d)

@@ -66,7 +66,7 @@ func snapshotDeleted(d *Disk, snapshot, was string) advice.Problem {
 
 // noticeLostLastWrite reports the deletion of the snapshot that an operator has gone back from. They may not know of it.
 func noticeLostLastWrite(s *State, d *Disk, gone record.Snapshot) {
-	if d.Owned() && !gone.ToDelete && gone.Name != d.Latest.Snapshot && gone.Requested.Equal(d.Latest.Requested) {
+	if (d.Owned() || d.Exists()) && !gone.ToDelete && gone.Name != d.Latest.Snapshot && gone.Requested.Equal(d.Latest.Requested) {
 		s.Alerts = append(s.Alerts, snapshotDeleted(d, gone.Name, "which had the newest data of disk "+d.Ref.Name+" until an operator chose snapshot "+d.Latest.Snapshot))
 	}
 }
