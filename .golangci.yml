@@ -47,6 +47,7 @@ linters:
             - pkg: github.com/diskpark/diskpark
               desc: imports run down the table in docs/architecture.md
           allow:
+            - github.com/diskpark/diskpark/internal/advice
             - github.com/diskpark/diskpark/internal/price
             - github.com/diskpark/diskpark/internal/resource
             - github.com/diskpark/diskpark/internal/schedule

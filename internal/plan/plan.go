@@ -92,7 +92,7 @@ func Next(in Input) Plan {
 		p.Alerts = s.Alerts
 		tidy(s, next)
 		p.Forget = !s.Policy.Enrolled() && s.Record.Empty()
-		if p.Changed = p.Forget || !reflect.DeepEqual(in.Record, s.Record); p.Changed {
+		if p.Changed = p.Forget || len(s.Record.Alerts) > 0 || !reflect.DeepEqual(in.Record, s.Record); p.Changed {
 			// Housekeeping rides on a write that is due anyway (P8).
 			expireIntents(s, p.Actions)
 		}

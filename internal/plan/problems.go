@@ -61,8 +61,12 @@ func replacementProblem(s *track.State) advice.Problem {
 func withLosses(s *track.State, next decide.Decision, shown advice.Problem) advice.Problem {
 	var hidden []advice.Problem
 	all := shown
-	for _, step := range next.Disks {
-		if p := step.Problem; p != shown && (p.Code == advice.SnapshotGone || p.Code == advice.SnapshotOutdated) {
+	for i, step := range next.Disks {
+		p := step.Problem
+		if d := s.Disks[i]; step.State == decide.DiskConflict && d.IsParked() && d.OffVM.Written {
+			p = track.Outdated(d)
+		}
+		if p != shown && (p.Code == advice.SnapshotGone || p.Code == advice.SnapshotOutdated) {
 			hidden, all.Reason = append(hidden, p), all.Reason+"; and "+p.Reason
 		}
 	}

@@ -85,6 +85,7 @@ func (s *session) renew(ctx context.Context) error {
 	renewed := s.entry.Clone()
 	renewed.Lease.Until = s.newLease().Until
 	s.operations.noteIn(renewed)
+	s.dropRaised(renewed)
 	return s.put(ctx, renewed)
 }
 
@@ -130,6 +131,7 @@ func (s *session) releaseLease(ctx context.Context, readFailure *resource.Fault)
 	newFailure := false
 	_, err := s.Ledger.Update(ctx, s.trigger.VM, func(r *record.Record) error {
 		changed := s.trigger.apply(r)
+		changed = s.dropRaised(r) || changed
 		if r.Lease.Holder == s.id {
 			r.Lease, changed = record.Lease{}, true
 			s.operations.noteIn(r)
@@ -143,7 +145,7 @@ func (s *session) releaseLease(ctx context.Context, readFailure *resource.Fault)
 		return nil
 	})
 	if newFailure {
-		s.report(plan.ReadProblem(readFailure))
+		Report(s.log, plan.ReadProblem(readFailure))
 	}
 	mustRecord := readFailure != nil || s.trigger.Request.Open() || !s.trigger.Refused.At.IsZero()
 	if errors.Is(err, errUnchanged) || !mustRecord {

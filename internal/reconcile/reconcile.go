@@ -114,7 +114,7 @@ func (r *Reconciler) reconcileVM(ctx context.Context, z *zone.Zone, t Trigger) (
 	case err == nil:
 		return false, nil
 	case errors.Is(err, ledger.ErrUnreadable):
-		s.report(plan.RecordProblem(err))
+		Report(s.log, plan.RecordProblem(err))
 		return false, nil
 	case budgetErr(ctx) != nil && !stalled:
 		return true, s.releaseLease(ctx, nil)

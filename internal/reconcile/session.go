@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/ledger"
 	"github.com/diskpark/diskpark/internal/ledger/store"
 	"github.com/diskpark/diskpark/internal/plan"
@@ -56,6 +57,9 @@ type session struct {
 	// crowdedOut is the call that the last plan had no room for. resumed is set once resumeWait has had its chance.
 	crowdedOut resource.Verb
 	resumed    bool
+
+	// raised are the alerts that this worker has logged.
+	raised []advice.Problem
 
 	operations *operations
 	cache      cache
@@ -214,6 +218,8 @@ func (s *session) save(ctx context.Context, next plan.Plan, keepLease bool) erro
 		next.Record.Lease = s.newLease()
 		next.Record.Lease.Yields = next.OnlyRehearses()
 	}
+	s.dropRaised(next.Record)
+	next.Record.Alerts = append(next.Record.Alerts, newAlerts(was.Record, next)...)
 	var err error
 	switch {
 	case !next.Forget || keepLease:
@@ -230,7 +236,11 @@ func (s *session) save(ctx context.Context, next plan.Plan, keepLease bool) erro
 	}
 	s.tookLease = s.tookLease || keepLease
 	s.operations.forgetRefusals()
-	s.logPlan(ctx, was.Record, next)
+	s.logPlan(ctx, next)
+	s.raise(next.Record.Alerts)
+	if sent := next.Record.Clone(); !keepLease && !next.Forget && s.dropRaised(sent) {
+		return s.put(ctx, sent) // This worker has no other write to come.
+	}
 	return nil
 }
 

@@ -1,13 +1,14 @@
 // Package record defines what diskpark stores: the ledger's record of a VM, and
 // the manifest that each snapshot carries. Every later release must open what
 // these types wrote, so fields are only ever added.
-// It may import the standard library, resource and price.
+// It may import the standard library, advice, price, resource and schedule.
 package record
 
 import (
 	"slices"
 	"time"
 
+	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/resource"
 )
 
@@ -42,6 +43,9 @@ type Record struct {
 	Unrecorded []string `json:"strays,omitempty"`
 	// ReadFailure is why the last worker could not read Compute Engine.
 	ReadFailure *resource.Fault `json:"blind,omitempty"`
+
+	// Alerts wait here until a worker has raised them.
+	Alerts []advice.Problem `json:"alerts,omitempty"`
 
 	Status  Status  `json:"status,omitzero"`
 	Tally   Tally   `json:"tally,omitzero"`
@@ -125,6 +129,7 @@ func (r *Record) Clone() *Record {
 	c := *r
 	c.Calls = r.clone()
 	c.Unrecorded = slices.Clone(r.Unrecorded)
+	c.Alerts = slices.Clone(r.Alerts)
 	c.History = slices.Clip(r.History)
 	c.Disks = slices.Clone(r.Disks)
 	for i, d := range r.Disks {

@@ -345,3 +345,29 @@ func TestTheLossOfAReplacedDisksLastWriteIsReportedThoughItsSuccessorHasBeenDeta
 		wantAlert(w, "which had the newest data of disk data")
 	})
 }
+
+func TestAnAlertOutlivesTheWorkerThatRecordedItsProblem(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
+		for n := 1; w.Record("dev").Status.Reason == ""; n++ {
+			if !workUntilKilled(w, n, true) {
+				t.Fatal("the worker got through before it was killed")
+			}
+		}
+		w.Pass(time.Hour)
+		wantAlert(w, "has taken the name")
+	})
+}
+
+func TestALostWriteIsReportedThoughAnotherDiskHasTakenTheName(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		stopAndRefuseDeletes(w)
+		writeElsewhere(w, "file-2", func() { w.Pass(2 * time.Minute) })
+		w.Do(w.Cloud.DeleteDisk("data"))
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
+		w.Pass(time.Hour)
+		wantProblem(w, advice.NameTaken, "may have been changed after its latest snapshot")
+	})
+}

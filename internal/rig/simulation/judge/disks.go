@@ -64,9 +64,15 @@ func (j *Judge) mayBeOutOfOrder(vm *VM, s Sight, interrupted bool) bool {
 	return j.excused(outOfOrder, interrupted || j.troubled(vm) || time.Since(s.Issued) >= freshRead)
 }
 
-// awaitsRestart reports whether the platform owes the VM a restart, which a stop would have called off.
+// awaitsRestart reports whether the platform owes the VM a restart, which a stop would have called off. It tries only once.
 func (j *Judge) awaitsRestart(vm *VM) bool {
-	return vm.crashed && len(j.accepted(vm.lastRan.Add(-time.Minute), vm.id, "stop")) == 0
+	return vm.crashed && !j.restartFailed(vm) && len(j.accepted(vm.lastRan.Add(-time.Minute), vm.id, "stop")) == 0
+}
+
+func (j *Judge) restartFailed(vm *VM) bool {
+	return slices.ContainsFunc(j.cloud.Operations(), func(op simulator.Operation) bool {
+		return op.TargetID == vm.id && typeOf(op) == "automaticRestart" && op.Error != nil && op.EndTime.After(vm.lastRan)
+	})
 }
 
 // checkTerms checks that a disk was diskpark's to detach or delete.
