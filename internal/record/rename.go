@@ -76,6 +76,7 @@ func (r *Record) Merge(part *Record) *Record {
 	incoming := part.Disks
 	if part.VMID != "" && part.VMID != r.VMID {
 		part.Format, part.VM, part.Lease, part.Disks = r.Format, r.VM, r.Lease, merged.Disks
+		part.Alerts = append(merged.Alerts, part.Alerts...)
 		if r.Request.Open() {
 			part.Adopt(r.Request)
 		}

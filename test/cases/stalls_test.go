@@ -200,3 +200,18 @@ func TestADiskIsNotDeletedWhileAPausedWorkersAttachMayYetArrive(t *testing.T) {
 		w.Settle("dev", plan.Parked)
 	})
 }
+
+func TestAStalledDeleteIsNotFinishedForADiskThatHasJustGotATag(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		late := stallAt(w, deleteDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Must(w.Cloud.BindTag("data", "tagValues/1"))
+		w.Pass(7 * time.Minute)
+		late.land()
+		w.Pass(20 * time.Minute)
+		wantSent(w, attachDisk, 1)
+		wantDisk(w, "data", true)
+	})
+}

@@ -23,6 +23,8 @@ var tested = slices.Concat(
 		planted("an order deletes a snapshot that has become the only copy", drop(orders+"DeleteSnapshots", "UnlessOnlyCopy")),
 		planted("a disk that may have gone on to another VM comes back unasked", returns(track+"CarriedOn", "false")),
 		planted("a set is deleted although one disk cannot be detached", returns(decide+"cannotDetach", "false")),
+		planted("an alert is lost with the worker that stored it", replace("plan.Next", "len(_) > 0", "false")),
+		planted("a disk is deleted while a paused worker's attach may arrive", never(decide+"deleteDetached", "mustFinish(d, resource.Attach)")),
 		planted("a record's move is merged twice", never("record.Record.Merge", "Contains()")),
 		planted("a paused worker's delete of a disk that was given back goes unreported", returns(track+"noticeLateDelete", "")),
 		planted("diskpark-storage=archive leaves a parked disk as it is", returns(decide+"whyRestoreAsArchive", `""`)),
