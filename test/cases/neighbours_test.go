@@ -219,3 +219,18 @@ func TestACancelledReplacementDoesNotAttachADiskThatItsOwnerHadDetached(t *testi
 		wantProblem(w, advice.NameTaken)
 	})
 }
+
+func TestADiskIsNotReplacedOnceNoParkedDiskNeedsItsName(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "data"}))
+		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{Replace: true})
+		w.Must(err)
+		w.Do(w.Cloud.CreateDisk(simulator.Disk{Name: "copy", SourceSnapshot: w.Cloud.Snapshots()[0].Name}))
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "copy", DeviceName: "data"}))
+		overwrite(w, ordered)
+		runWorker(w, reconcile.Trigger{VM: ordered.VM})
+		w.Pass(20 * time.Minute)
+		wantDisk(w, "data", true)
+	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
+}

@@ -58,6 +58,8 @@ func whyCancel(s *State, d *Disk) string {
 		return "the VM is no longer stopped"
 	case !s.Record.Crash.At.IsZero():
 		return "Compute Engine will restart the VM"
+	case d.Replace.Then == "" && !s.AnyOwned(func(o *Disk) bool { return o != d && o.Ref == d.Ref }):
+		return "no parked disk needs the name any more"
 	case d.IsOffVM() && d.Exists():
 		// A disk that is off its VM and may not be deleted would keep the VM from starting.
 		return WhyKeep(d)

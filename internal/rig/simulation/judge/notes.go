@@ -68,9 +68,14 @@ func (j *Judge) NoteRestoreOrder(name string, from *Copy, agreed []string) {
 		}
 	}
 	for _, l := range j.Lives {
-		usurps := slices.ContainsFunc(j.Lives, func(o *Life) bool { return o != l && o.Link == l.Link && o.Away() })
-		inTheWay := usurps || l.on(vm).passedOn() || from != nil && from.Life.Link == l.Link
-		if slices.Contains(agreed, strconv.FormatUint(l.id, 10)) && (inTheWay || j.excused(unseenHandBack, l.on(vm).handedBack) || j.excused(forgottenCure, !j.rolledBack.IsZero())) {
+		inTheWay := func() bool {
+			usurps := slices.ContainsFunc(j.Lives, func(o *Life) bool { return o != l && o.Link == l.Link && o.Away() })
+			return usurps || l.on(vm).passedOn() || from != nil && from.Life.Link == l.Link
+		}
+		if !slices.Contains(agreed, strconv.FormatUint(l.id, 10)) {
+			continue
+		}
+		if inTheWay() || j.missedStandIns(vm) && inTheWay() || j.excused(unseenHandBack, l.on(vm).handedBack) || j.excused(forgottenCure, !j.rolledBack.IsZero()) {
 			l.replaceable = true
 		}
 	}
