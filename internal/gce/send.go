@@ -3,6 +3,7 @@ package gce
 import (
 	"context"
 	"fmt"
+	"time"
 
 	compute "cloud.google.com/go/compute/apiv1"
 	"cloud.google.com/go/compute/apiv1/computepb"
@@ -26,6 +27,8 @@ func (c *Client) Send(ctx context.Context, call resource.Call) (*resource.Operat
 			return nil, &resource.Fault{Cause: resource.NotFound, Message: "disk " + call.Disk.Name + " has been deleted already"}
 		case call.Seen != nil && (!disk.LastAttach.Equal(call.Seen.LastAttach) || len(resource.Differences(call.Seen.Settings, disk.Settings)) > 0):
 			return nil, &resource.Fault{Cause: resource.Unknown, Message: "disk " + call.Disk.Name + " was changed at the last moment"}
+		case !call.NotAfter.IsZero() && time.Now().After(call.NotAfter):
+			return nil, &resource.Fault{Cause: resource.TooSlow, Message: "the last read of disk " + call.Disk.Name + " took too long, and diskpark does not delete a disk on old information"}
 		}
 	}
 	op, err := c.send(ctx, call)

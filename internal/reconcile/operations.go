@@ -49,7 +49,7 @@ func newOperations(ctx context.Context, cloud *zone.Zone, now func() time.Time) 
 
 // send makes the plan's calls side by side, so that none lands long after the facts were read.
 // If they were slow to read, it refuses every detach, delete and prune. It reports whether any call was refused.
-func (o *operations) send(ctx context.Context, actions []plan.Action, slow bool) (refused bool) {
+func (o *operations) send(ctx context.Context, actions []plan.Action, notAfter time.Time, slow bool) (refused bool) {
 	var sends sync.WaitGroup
 	for _, action := range actions {
 		if action.Call == nil {
@@ -58,7 +58,9 @@ func (o *operations) send(ctx context.Context, actions []plan.Action, slow bool)
 		sends.Go(func() {
 			op, refusal := (*resource.Operation)(nil), tooSlowToDelete
 			if !slow || !removesDisk(action) && !action.Call.Verb.RemovesSnapshot() {
-				op, refusal = o.cloud.Send(ctx, *action.Call)
+				call := *action.Call
+				call.NotAfter = notAfter
+				op, refusal = o.cloud.Send(ctx, call)
 			}
 			o.mu.Lock()
 			defer o.mu.Unlock()

@@ -159,7 +159,7 @@ func (s *session) pass(ctx context.Context) (done bool, err error) {
 	if !active || time.Since(seen) > maxAge {
 		return !active, nil
 	}
-	refused := s.operations.send(ctx, next.Actions, s.slowPasses > 0)
+	refused := s.operations.send(ctx, next.Actions, seen.Add(maxAge), s.slowPasses > 0)
 	turn.End()
 	s.memory.noteCalls(next.Actions)
 	s.confirming = !refused && onlyConfirms(next.Actions)

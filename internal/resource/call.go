@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Verb is one of the changes that diskpark ever makes.
@@ -51,6 +52,8 @@ type Call struct {
 	DiskID string
 	// ByName is set only where the platform has refused to delete a disk by its ID.
 	ByName bool
+	// NotAfter, if it is set, is when the facts behind the call become too old to act on.
+	NotAfter time.Time
 	// Seen is the disk as it was when its delete was decided.
 	Seen       *Disk
 	Settings   Settings

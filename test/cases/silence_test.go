@@ -1,11 +1,14 @@
 package cases_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
 	"github.com/diskpark/diskpark/shared/request"
@@ -174,4 +177,26 @@ func TestARequestThatNoRecordCanHoldStillRaisesAnAlert(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestADeleteByNameIsNotSentAfterASlowLastRead(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		aboutToDelete := func(d *record.Disk) bool { return d.DeleteByName && len(d.Intents) > 0 }
+		w.Cloud.Configure(func(o *simulator.Options) {
+			o.Fault = func(call simulator.Call) simulator.Fault {
+				if call.Method == "compute.disks.get" && slices.ContainsFunc(w.Record("dev").Disks, aboutToDelete) {
+					time.Sleep(11 * time.Second)
+				}
+				return simulator.Fault{}
+			}
+		})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the delete by name has failed", func() bool {
+			return slices.ContainsFunc(w.Record("dev").History, func(e record.Event) bool {
+				return strings.Contains(e.Detail, "the last read of disk data took too long")
+			})
+		})
+		wantDisk(w, "data", true)
+	}, func(o *sandbox.Options) { o.Cloud.Quirks.NoDeleteByID = true })
 }
