@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/diskpark/diskpark/internal/plan/orders"
+	"github.com/diskpark/diskpark/internal/reconcile"
+
 	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
@@ -304,4 +307,23 @@ func TestThePlanSaysWhetherAWorkerWouldDetachOrSnapshotAgain(t *testing.T) {
 			}, func(o *sandbox.Options) { o.SweepEvery, o.Cloud.OperationRetention = 0, tt.retention })
 		})
 	}
+}
+
+func TestARunThatNoWorkerHasSeenCancelsAReplacement(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", "diskpark=snapshot diskpark-keep=2", "data")
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(10 * time.Minute)
+		w.LoseEvents(true)
+		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{From: []string{w.Cloud.Snapshots()[0].Name}, Replace: true})
+		w.Must(err)
+		overwrite(w, ordered)
+		w.Do(w.Cloud.Start("dev"))
+		w.Put("dev", "data", "file-2")
+		w.Do(w.Cloud.Stop("dev"))
+		runWorker(w, reconcile.Trigger{VM: ordered.VM})
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.Start("dev"))
+		w.WantFiles("dev", "data", "file-2")
+	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }

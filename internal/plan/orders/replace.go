@@ -40,7 +40,8 @@ func makeWay(s *track.State, d *track.Disk, replace bool) error {
 
 // orderReplacement refuses an order that the workers would, which would otherwise linger.
 func orderReplacement(s *track.State, d *track.Disk, then string, replace bool) error {
-	d.Replace = record.Replacement{At: s.Now, Then: then}
+	// The operator's clock may be behind, and an earlier run must not cancel the order.
+	d.Replace = record.Replacement{At: resource.Later(s.Now, track.LastRun(s)), Then: then}
 	switch why := track.WhyKeepDespiteOrder(d); {
 	case !replace:
 		return fmt.Errorf("a disk named %s already exists: %w", d.Ref.Name, ErrNeedsReplace)

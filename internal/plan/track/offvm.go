@@ -37,7 +37,7 @@ func trackOffVM(s *State, d *Disk) {
 		d.OffVM.Written, d.OffVM.Deletable = true, false
 	default:
 		// The disk itself shows that no run so far has reached it. Once it is deleted, only operations would, and those expire.
-		d.OffVM.LastRun = resource.Later(d.OffVM.LastRun, lastRun(s))
+		d.OffVM.LastRun = resource.Later(d.OffVM.LastRun, LastRun(s))
 	}
 }
 

@@ -23,7 +23,7 @@ func finishReplacement(d *Disk) {
 // last settings, but for those that the snapshot dictates.
 func (d *Disk) ComeBackFrom(name string) {
 	d.Latest.Snapshot = name
-	d.OffVM.Chosen, d.OffVM.Written, d.OffVM.LastRun = true, false, lastRun(d.state)
+	d.OffVM.Chosen, d.OffVM.Written, d.OffVM.LastRun = true, false, LastRun(d.state)
 	if live, _ := d.state.Facts.Snapshot(name); live != nil {
 		m, _ := record.ReadManifest(live) // Without one, the size stays.
 		if d.Latest.Settings.Type == "" {
@@ -56,6 +56,8 @@ func whyCancel(s *State, d *Disk) string {
 		return ""
 	case !d.Owned() || !s.Is(resource.Stopped) || s.Up():
 		return "the VM is no longer stopped"
+	case LastRun(s).After(d.Replace.At):
+		return "the VM has run since it was ordered"
 	case !s.Record.Crash.At.IsZero():
 		return "Compute Engine will restart the VM"
 	case d.Replace.Then == "" && !s.AnyOwned(func(o *Disk) bool { return o != d && o.Ref == d.Ref }):

@@ -102,7 +102,7 @@ func recordRestored(s *State, d *Disk) {
 // giveBack undoes recordRestored for a disk that its maker has first attached to another VM. It was their copy all along (P5).
 func giveBack(s *State, d *Disk) {
 	d.ID, d.Drift = d.Latest.Version.DiskID, ""
-	d.OffVM = record.OffVM{Since: d.OffVM.Since, Parked: s.Now, LastRun: lastRun(s)}
+	d.OffVM = record.OffVM{Since: d.OffVM.Since, Parked: s.Now, LastRun: LastRun(s)}
 	d.ClearFailure(resource.Attach)
 }
 

@@ -91,11 +91,11 @@ func (s *State) LastDetachEnded() (end time.Time) {
 // noticeRunWhileParked tells a run without the disk from one that a ledger, put back from a backup, has forgotten.
 func noticeRunWhileParked(s *State, d *Disk) {
 	known := cmp.Or(d.OffVM.LastRun, resource.Later(d.Latest.Version.LastStart, d.Latest.Version.LastStop))
-	if d.OffVM.Written || !lastRun(s).After(known) {
+	if d.OffVM.Written || !LastRun(s).After(known) {
 		return
 	}
 	d.OffVM.Written = forgottenAttach(s, d)
-	if d.OffVM.LastRun = lastRun(s); d.OffVM.Written || known.IsZero() || !s.VM.LastStop.After(known) {
+	if d.OffVM.LastRun = LastRun(s); d.OffVM.Written || known.IsZero() || !s.VM.LastStop.After(known) {
 		return // A disk is parked only after a stop.
 	}
 	forgotten := forgottenDetach(s, d)
@@ -119,7 +119,8 @@ func forgottenAttach(s *State, d *Disk) bool {
 	return unexplained > 0
 }
 
-func lastRun(s *State) time.Time {
+// LastRun returns the later of the VM's last start and last stop.
+func LastRun(s *State) time.Time {
 	if s.VM == nil {
 		return time.Time{}
 	}

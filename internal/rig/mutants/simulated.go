@@ -105,7 +105,7 @@ var simulated = []bug{
 	planted("a start that failed is owed a restart", never(track+"noticeEarlyStart", "!Handled || !Open()")),
 
 	// P6: all that holds when events are late and workers die or pause.
-	planted("calls are sent before their intents are stored", after("reconcile.session.pass", "Active()", "s.operations.send(ctx, next.Actions, false)")),
+	planted("calls are sent before their intents are stored", after("reconcile.session.pass", "Active()", "s.operations.send(ctx, next.Actions, time.Time{}, false)")),
 	planted("a repeated call gets a new request ID", always(plan+"intend", "DiskID != DiskID")),
 	planted("a call with no operation is taken never to happen", after(track+"sortCalls", "Outcome()", `if outcome.Operation == nil && outcome.Refusal == nil && !s.Facts.Preview() {
 			continue

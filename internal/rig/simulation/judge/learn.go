@@ -148,6 +148,11 @@ func (j *Judge) learnOfVM(e simulator.Effect) {
 		vm.past.add(e.VM)
 	case simulator.VMStarted:
 		vm.lastStarted, vm.crashed = e.Time, false
+		for _, h := range vm.Holds {
+			if h.id != 0 {
+				h.chosen = nil
+			}
+		}
 		if slices.ContainsFunc(vm.Holds, (*Hold).owed) {
 			vm.bareBoots = append(vm.bareBoots, e.Time)
 		}

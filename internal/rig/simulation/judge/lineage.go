@@ -71,6 +71,7 @@ func (j *Judge) learnOfPurpose(e simulator.Effect) {
 		j.fork(l, vm)
 	case inItsPlace && h.id == 0 && !j.restoring(h.Life) && j.isLatest(h, from):
 		j.fork(h.Life, vm)
+		j.setAside(h.Life, from.data)
 		l.id, l.data = 0, ""
 		from.lastOfSettings = from.lastOfSettings || settingsOf(e.Disk) != settingsOf(h.Disk())
 		j.embody(h.Life, e.Disk)
@@ -80,12 +81,10 @@ func (j *Judge) learnOfPurpose(e simulator.Effect) {
 
 // isLatest reports whether a snapshot is the one that the disk is to come back from on this VM.
 func (j *Judge) isLatest(h *Hold, c *Copy) bool {
+	if h.chosen != nil && h.chosen.VM == h.VM {
+		return c == h.chosen
+	}
 	return j.lastCopyFor(h) == c && j.bestLeft(h.Life, c)
-}
-
-// chosenFor reports whether an operator has named the snapshot, and the disk has had none on this VM since.
-func (j *Judge) chosenFor(h *Hold, c *Copy) bool {
-	return c.named && c.VM == h.VM && !j.lastCopyFor(h).issued.After(c.namedAt)
 }
 
 // settledFor reports whether a copy of this snapshot is the disk as it last was on this VM, and another VM has parked the disk itself since.
@@ -102,9 +101,10 @@ func (j *Judge) restoring(l *Life) bool {
 }
 
 // fork makes two disks of one that has been restored for a VM, although it is owed to another.
+// A VM that has been deleted has no claim on a disk that has gone on from it.
 func (j *Judge) fork(l *Life, vm *VM) {
 	for _, h := range slices.Clone(l.holds) {
-		if h.VM != vm && h.owed() {
+		if h.VM != vm && h.owed() && (h.VM.Exists() || !h.passedOn()) {
 			j.branch(h)
 		}
 	}
@@ -139,7 +139,7 @@ func (j *Judge) learnOfStandIn(l *Life) {
 	for _, h := range l.holds {
 		for i, o := range h.VM.Holds {
 			source := slices.IndexFunc(j.Copies, func(c *Copy) bool {
-				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (o.Link == l.Link && j.bestLeft(l, c) || j.isLatest(h, c) || j.chosenFor(h, c) || j.settledFor(h, c))
+				return c.id == o.Disk().SourceSnapshotID && c.Life == l && (o.Link == l.Link && j.bestLeft(l, c) || j.isLatest(h, c) || j.settledFor(h, c))
 			})
 			if !h.owed() || h.released || !o.Attached() || o.Attachment.DeviceName != h.Attachment.DeviceName && o.Link != l.Link || source < 0 {
 				continue

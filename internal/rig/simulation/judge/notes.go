@@ -62,7 +62,7 @@ func (j *Judge) NoteRestoreOrder(name string, from *Copy, agreed []string) {
 	vm := j.named(name, time.Now())
 	vm.ordered = time.Now()
 	if from != nil {
-		if from.named, from.namedAt = true, time.Now(); from.Life.id == 0 {
+		if from.named, from.Life.chosen = true, from; from.Life.id == 0 {
 			j.learnOfStandIn(from.Life)
 			j.learnOfChoice(from, vm)
 		}

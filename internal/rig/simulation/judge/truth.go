@@ -97,6 +97,8 @@ type Life struct {
 
 	// source is the snapshot that a person made the disk from, until it is first attached.
 	source *Copy
+	// chosen is the snapshot that an operator wants it back from, until it is back or a start has cancelled the order.
+	chosen *Copy
 
 	// changed means that a person has changed its settings.
 	changed bool
@@ -224,7 +226,6 @@ type Copy struct {
 	// named and condemned record that an operator has asked for a restore from it, or for its deletion.
 	// warned means that they were told that it was an only copy.
 	named, condemned, warned bool
-	namedAt                  time.Time
 	// reprieved means that it has become an only copy since an order that did not allow for that, so that the order no longer binds.
 	reprieved bool
 }
@@ -285,7 +286,7 @@ func (t *truth) lifeOf(d *simulator.Disk) *Life {
 
 func (t *truth) embody(l *Life, d *simulator.Disk) {
 	l.id, l.data, l.hazard, t.byDisk[d.ID] = d.ID, d.Files[File], time.Time{}, l
-	l.Name, l.Link, l.made = d.Name, d.SelfLink, time.Now()
+	l.Name, l.Link, l.made, l.chosen = d.Name, d.SelfLink, time.Now(), nil
 	l.past.add(d)
 }
 
