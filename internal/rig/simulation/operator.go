@@ -147,6 +147,7 @@ func (p person) putLedgerBack(moment time.Time) bool {
 		} else if doc.Version != "" {
 			_ = p.ledger.Delete(p.ctx, key, doc.Version)
 		}
+		p.backups = append(p.backups, backup{time.Now(), key, then[key]}) // A later backup holds the ledger as it is now.
 	}
 	p.judge.NoteRollback(moment, string(bytes.Join(slices.Collect(maps.Values(then)), nil)))
 	return true
