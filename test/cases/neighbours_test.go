@@ -234,3 +234,23 @@ func TestADiskIsNotReplacedOnceNoParkedDiskNeedsItsName(t *testing.T) {
 		wantDisk(w, "data", true)
 	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }
+
+func TestADiskThatIsSharedJustBeforeItsDetachIsAttachedAgain(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow)
+		w.AddVM("web", "")
+		w.Cloud.AddDisk(simulator.Disk{Name: "index"})
+		readOnly := simulator.AttachedDisk{Source: "index", DeviceName: "index", Mode: "READ_ONLY"}
+		w.Do(w.Cloud.Attach("dev", readOnly))
+		late := stallAt(w, detachDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.Do(w.Cloud.Attach("web", readOnly))
+		late.land()
+		w.Pass(20 * time.Minute)
+		wantSent(w, deleteDisk, 0)
+		if disk, _ := w.Cloud.Disk("index"); len(disk.Users) != 2 {
+			t.Errorf("the disk is attached to %v, want both VMs", disk.Users)
+		}
+	})
+}

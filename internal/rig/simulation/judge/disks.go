@@ -37,7 +37,7 @@ func (j *Judge) checkDetach(e simulator.Effect, s Sight) {
 		j.Fail("P1", "it detached %s from a VM that is %s", h, e.VM.Status)
 	case j.awaitsRestart(vm):
 		j.Fail("P1", "it detached %s from a VM that the platform is about to restart", h)
-	case h.shared():
+	case h.shared() && !j.excused(sharedBeforeDetach, !h.sharedAt(s.of(h.fact()))):
 		j.Fail("P5", "it detached %s, which another VM shares", h)
 	case !h.replaceable && !vm.parkOrdered.After(vm.lastStarted) && time.Since(vm.lastRan) < j.shortestWait(h)-2*MaxSkew && !j.excused(forgottenWait, h.forgotten):
 		j.Fail("P5", "it detached %s sooner than diskpark-after allows", h)

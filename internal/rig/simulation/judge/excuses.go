@@ -23,6 +23,7 @@ func declare(group, name string) Excuse {
 var (
 	startedBeforeDetach  = declare(inTheWindow, "Someone starts the VM just before diskpark detaches a disk")
 	attachedBeforeDetach = declare(inTheWindow, "Someone attaches another disk just before diskpark detaches one")
+	sharedBeforeDetach   = declare(inTheWindow, "Another VM gets the disk read-only just before diskpark detaches it")
 	snapshotBeforeDelete = declare(inTheWindow, "Someone deletes the snapshot just before diskpark deletes the disk")
 	usedBeforeDelete     = declare(inTheWindow, "Someone uses the disk elsewhere, or replaces it, just before diskpark deletes it")
 	changedBeforeDelete  = declare(inTheWindow, "Someone resizes the disk or changes its labels just before diskpark deletes it")

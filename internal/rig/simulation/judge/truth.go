@@ -190,8 +190,11 @@ func (h *Hold) replaces(a simulator.AttachedDisk) bool {
 }
 
 // shared reports whether another VM has the disk attached.
-func (h *Hold) shared() bool {
-	return slices.ContainsFunc(h.holds, func(o *Hold) bool { return o != h && o.Attached() })
+func (h *Hold) shared() bool { return h.sharedAt(time.Now()) }
+
+// sharedAt reports whether it had it at that time already.
+func (h *Hold) sharedAt(t time.Time) bool {
+	return slices.ContainsFunc(h.holds, func(o *Hold) bool { return o != h && o.Attached() && !o.since.After(t) })
 }
 
 // passedOn reports whether the disk has become another VM's since it left this one.
