@@ -254,3 +254,25 @@ func TestADiskThatIsSharedJustBeforeItsDetachIsAttachedAgain(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAttachIsNotTriedAgainWhileTheDiskMayBeLeavingAnotherVM(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.AddVM("web", parkNow)
+		stopAndRefuseDeletes(w)
+		w.Do(w.Cloud.Attach("web", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Pass(2 * time.Minute)
+		w.Heal()
+		w.Inject(detachDisk, 1, simulator.Fault{Takes: 4 * time.Minute})
+		w.Do(w.Cloud.Stop("web"))
+		w.Until("the other VM's detach has begun", func() bool { return w.Sent(detachDisk) == 2 })
+		tries := w.Sent(attachDisk)
+		w.Request(request.StartTopic, "dev")
+		w.Pass(3 * time.Minute)
+		if more := w.Sent(attachDisk) - tries; more > 1 {
+			t.Errorf("diskpark tried the attach %d times, want no more after the first refusal", more)
+		}
+	}, func(o *sandbox.Options) {
+		o.Cloud.Quirks.UsersOmitStoppedVMs, o.Cloud.Quirks.PowerMovesAttachTimes = true, true
+	})
+}

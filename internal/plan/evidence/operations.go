@@ -59,6 +59,13 @@ func (ops Operations) StartPending() bool {
 	return ops.newest(func(op operation) bool { return op.Effect == resource.Starts && !op.Done }) != nil
 }
 
+// OwnDetachUnendedAt reports whether a detach of diskpark's is under way, or has ended since t.
+func (ops Operations) OwnDetachUnendedAt(t time.Time) bool {
+	return ops.newest(func(op operation) bool {
+		return op.Effect == resource.Detaches && op.Own() && (!op.Done || op.Ended.After(t))
+	}) != nil
+}
+
 // MayRunSoon reports whether anything is under way other than diskpark's own attach or detach.
 func (ops Operations) MayRunSoon() bool {
 	return ops.newest(func(op operation) bool { return !op.Done && (!op.Own() || op.Effect.ChangesPower()) }) != nil

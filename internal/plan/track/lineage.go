@@ -68,18 +68,27 @@ func cameBack(d *Disk) bool {
 	return theirs && m.Origin == d.ID && m.Requested.After(d.Latest.Requested)
 }
 
-// handOverTime is how long another VM's worker gets to delete a disk that it has detached, or to attach it again.
-const handOverTime = 10 * time.Minute
+const (
+	// handOverTime is how long another VM's worker gets to delete a disk that it has detached, or to attach it again.
+	handOverTime = 10 * time.Minute
+	// detachPoll is how soon a worker looks again at a detach that another has under way.
+	detachPoll = 10 * time.Second
+)
 
 // LeftToAnotherVM returns until when a detached disk is left alone, or zero. That is so if someone has given
 // it to another VM, and diskpark has just detached it there, so that two records have it (P5).
 func (d *Disk) LeftToAnotherVM() time.Time {
 	s, until := d.state, d.Live.LastDetach.Add(handOverTime)
-	if !attachedElsewhere(d) || !s.Now.Before(until) || !lastLeftAnotherVM(s, d) ||
-		!s.Facts.ZoneOperations(d.Ref, d.Live.LastDetach.Add(-longestAttach)).OwnDetachOf(d.Live) {
+	if !attachedElsewhere(d) || !s.Now.Before(until) || !lastLeftAnotherVM(s, d) {
 		return time.Time{}
 	}
-	return until
+	switch ops, refusal := s.Facts.ZoneOperations(d.Ref, d.Live.LastDetach.Add(-longestAttach)), d.Obstacle(resource.Attach); {
+	case ops.OwnDetachOf(d.Live):
+		return until
+	case refusal != nil && refusal.Cause == resource.InUse && ops.OwnDetachUnendedAt(s.Now.Add(-readBefore)):
+		return s.Now.Add(detachPoll) // Some VM had the disk when it was read, and that detach may be of this one.
+	}
+	return time.Time{}
 }
 
 // NameClash is the problem of a parked disk whose name another VM needs.

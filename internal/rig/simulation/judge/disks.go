@@ -138,6 +138,10 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 		j.missStandIn(l.on(s.vm))
 	case j.excused(copiedBeforeRestore, l.on(s.vm).Attached() && l.on(s.vm).since.After(s.of(vmFact)) && l.Link != e.Disk.SelfLink):
 	case from.data == l.data:
+		h := l.on(s.vm)
+		if j.excused(forgottenLatest, h.forgotten && h.owed() && h.takenFromAnother() && !j.outdone(from)) {
+			j.fork(l, s.vm) // No snapshot is left to show that the disk had gone on to another VM.
+		}
 		if was := settingsOf(l.Disk()); settingsOf(e.Disk) != was && !j.excused(alteredSettings, l.altered || l.forfeit) &&
 			!j.excused(forgottenLatest, l.forgotten && j.lastCopyFor(l.on(s.vm)).deleted && !j.outdone(from)) {
 			j.Fail("P3", "%s came back as %s, but was %s", l, settingsOf(e.Disk), was)
