@@ -330,3 +330,15 @@ func TestAHostErrorDuringAStopDoesNotKeepTheDisks(t *testing.T) {
 		w.WantStatus("dev", plan.Parked)
 	})
 }
+
+func TestAVMIsParkedIfTheRestartAfterAHostErrorNeverComes(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		w.Begin(w.Cloud.Shutdown("dev"))
+		w.Begin(w.Cloud.HostError("dev")) // Both operations get the same time, so their order cannot be told.
+		w.Pass(40 * time.Minute)
+		wantSent(w, createSnapshot, 0)
+		w.Pass(20 * time.Minute)
+		w.WantStatus("dev", plan.Parked)
+	})
+}

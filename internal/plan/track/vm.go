@@ -88,6 +88,10 @@ func recordPowerChanges(s *State) {
 	}
 }
 
+// restartWait is how long the platform gets to restart a VM after a crash. One restart is known to have taken 26 minutes.
+// It may never come: it can fail, or the VM may have been stopping already.
+const restartWait = 45 * time.Minute
+
 // noticeCrash remembers a stop that the platform will undo by itself, since the
 // operation that says so does not last.
 func noticeCrash(s *State) {
@@ -97,6 +101,9 @@ func noticeCrash(s *State) {
 	case last != nil && last.Effect == resource.Crashes && vm.AutomaticRestart && s.Is(resource.Stopped):
 		s.Record.Crash = record.Crash{At: last.Accepted, LastStart: vm.LastStart}
 	case last != nil, s.Is(resource.Running), !vm.AutomaticRestart, !vm.LastStart.Equal(s.Record.Crash.LastStart):
+		s.Record.Crash = record.Crash{}
+	}
+	if s.Now.Sub(s.Record.Crash.At) > restartWait {
 		s.Record.Crash = record.Crash{}
 	}
 }
