@@ -276,3 +276,21 @@ func TestAnAttachIsNotTriedAgainWhileTheDiskMayBeLeavingAnotherVM(t *testing.T) 
 		o.Cloud.Quirks.UsersOmitStoppedVMs, o.Cloud.Quirks.PowerMovesAttachTimes = true, true
 	})
 }
+
+func TestADiskThatItsOwnerHandsBackAndThenMovesIsNotTakenBack(t *testing.T) {
+	run(t, func(w *world) {
+		w.AddVM("dev", parkNow, "data")
+		late := stallAt(w, deleteDisk)
+		w.Do(w.Cloud.Stop("dev"))
+		late.await()
+		w.LoseEvents(true)
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Do(w.Cloud.Detach("dev", "data"))
+		writeElsewhere(w, "file-2", func() {
+			late.die()
+			w.Pass(20 * time.Minute)
+		})
+		w.Pass(time.Hour)
+		wantSent(w, attachDisk, 0)
+	})
+}

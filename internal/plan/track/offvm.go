@@ -46,8 +46,13 @@ func takenOffAgain(s *State, d *Disk, attach *Call) bool {
 	if attach != nil {
 		return s.Facts.Operations().ByOthersSince(attach.Op.Accepted, resource.Detaches) != nil
 	}
-	return d.Exists() && attachedElsewhere(d) && len(d.Live.Users) == 0 &&
-		s.Facts.Operations().AttachedAt(d.Live.LastAttach) && s.Facts.Operations().OthersDetachOf(d.Live)
+	if !d.Exists() || !attachedElsewhere(d) {
+		return false
+	}
+	ops := s.Facts.Operations()
+	lastWasHere := len(d.Live.Users) == 0 && ops.AttachedAt(d.Live.LastAttach)
+	goneOn := d.Live.SeemsAttached() && !ops.OwnDetachOf(d.Live)
+	return (lastWasHere || goneOn) && ops.OthersDetachOf(d.Live)
 }
 
 // attachedElsewhere reports whether a detached disk has been on a VM since its snapshot.

@@ -170,7 +170,8 @@ func (j *Judge) learnOfStandIn(l *Life) {
 // with no trace for diskpark to go by: the VM has not run with it, and no snapshot has been taken of it.
 func (j *Judge) stoodIn(h *Hold) bool {
 	disk, from := h.Disk(), j.lastCopyFor(h)
-	return h.place == dropped && from.diskparks() && disk.SourceSnapshotID == from.id && h.ranWith.Before(disk.CreationTimestamp.Time)
+	byHand := h.handedBack || disk.SelfLink != from.link
+	return byHand && h.place == dropped && from.diskparks() && disk.SourceSnapshotID == from.id && h.ranWith.Before(disk.CreationTimestamp.Time)
 }
 
 // missStandIn is called once diskpark shows that it has missed such a copy. The disk has then been parked all along.
