@@ -327,3 +327,23 @@ func TestARunThatNoWorkerHasSeenCancelsAReplacement(t *testing.T) {
 		w.WantFiles("dev", "data", "file-2")
 	}, func(o *sandbox.Options) { o.SweepEvery = 0 })
 }
+
+func TestAnOrphansNewestSnapshotIsKeptAfterAnOperatorChoosesAnOlderOne(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "diskpark-keep=2")
+		older := w.Cloud.Snapshots()[0].Name
+		w.Start("dev")
+		w.Do(w.Cloud.LabelVM("dev", "diskpark", "snapshot"))
+		w.Do(w.Cloud.Stop("dev"))
+		w.Pass(10 * time.Minute)
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Do(w.Cloud.LabelVM("dev", "diskpark-keep", "1"))
+		w.Pass(10 * time.Minute)
+		w.Must(order(w, orders.RestoreOrder{From: []string{older}}))
+		w.Pass(time.Minute)
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Start("dev")
+		w.Pass(10 * time.Minute)
+		wantSent(w, "compute.snapshots.delete", 0)
+	})
+}

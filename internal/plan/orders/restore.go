@@ -100,7 +100,6 @@ func goBack(s *track.State, name string, replace bool) (*track.Disk, error) {
 		d.Recover = true
 		d.ComeBackFrom(name)
 	case !d.Exists():
-		d.Spare(d.Latest.Snapshot)
 		d.ComeBackFrom(name)
 	default:
 		return d, orderReplacement(s, d, name, replace)

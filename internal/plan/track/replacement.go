@@ -10,8 +10,8 @@ import (
 
 // finishReplacement spares the snapshot of what was replaced, and turns to what replaces it.
 func finishReplacement(d *Disk) {
-	d.Spare(d.Latest.Snapshot)
 	if d.Replace.Then == "" {
+		d.Spare(d.Latest.Snapshot)
 		d.GiveUp()
 	} else {
 		d.ComeBackFrom(d.Replace.Then)
@@ -20,8 +20,9 @@ func finishReplacement(d *Disk) {
 }
 
 // ComeBackFrom makes an operator's choice the disk's source. The disk keeps its
-// last settings, but for those that the snapshot dictates.
+// last settings, but for those that the snapshot dictates. The snapshot of its last write is never pruned (P4).
 func (d *Disk) ComeBackFrom(name string) {
+	d.Spare(d.Latest.Snapshot)
 	d.Latest.Snapshot = name
 	d.OffVM.Chosen, d.OffVM.Written, d.OffVM.LastRun = true, false, LastRun(d.state)
 	if live, _ := d.state.Facts.Snapshot(name); live != nil {
