@@ -342,3 +342,21 @@ func TestAVMIsParkedIfTheRestartAfterAHostErrorNeverComes(t *testing.T) {
 		w.WantStatus("dev", plan.Parked)
 	})
 }
+
+func TestAStartBetweenTwoReadsAfterTheLastAttachCausesNoRestart(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		attach := stallAt(w, attachDisk)
+		w.Request(request.StartTopic, "dev")
+		attach.await()
+		read := stallAt(w, getVM)
+		attach.land()
+		read.await()
+		w.Pass(time.Second) // The operations have been read by now.
+		w.Begin(w.Cloud.Start("dev"))
+		read.land()
+		w.Pass(10 * time.Minute)
+		wantSent(w, stopVM, 0)
+		w.WantFiles("dev", "data", "file-1")
+	})
+}

@@ -21,17 +21,20 @@ func noticeEarlyStart(s *State) {
 		return
 	}
 	at, began, pending := s.VM.LastStart, s.VM.LastStart, false
+	// A start that neither the VM's timestamps nor its operations show came after those were read, and so after any attach that has ended.
+	unlisted := !at.After(s.VM.LastStop)
 	if first, last := s.Facts.Operations().LastStarts(); last != nil {
 		if s.Facts.Operations().AttachAheadOf(first) {
 			return // Its owner may be attaching the missing disk.
 		}
 		at, began, pending = last.Accepted, resource.Later(first.Accepted, first.Began), first.Began.IsZero() && s.Is(resource.Stopped)
+		unlisted = unlisted && last.Done && last.Began.Before(s.VM.LastStop)
 	} else if early.At.After(s.VM.LastStop) {
 		return // This run has been noticed by its operation, which is older than its timestamp.
 	}
 	missing := s.AnyOwned(func(d *Disk) bool {
 		if attach := d.Succeeded(resource.Attach); attach != nil {
-			return !pending && attach.Op.Ended.After(began)
+			return !pending && !unlisted && attach.Op.Ended.After(began)
 		}
 		if d.IsParked() && (d.Attachment() != nil || d.Rival() != nil) {
 			return restoredOnVM(s, d) == nil // Its owner may have restored it by hand.
