@@ -35,7 +35,7 @@ func (j *Judge) checkDetach(e simulator.Effect, s Sight) {
 	case ranSince && j.excused(lateStart, j.startedLate(vm, opened)):
 	case e.VM.Status != "TERMINATED":
 		j.Fail("P1", "it detached %s from a VM that is %s", h, e.VM.Status)
-	case j.awaitsRestart(vm):
+	case j.awaitsRestart(vm, shortestRestartWait):
 		j.Fail("P1", "it detached %s from a VM that the platform is about to restart", h)
 	case h.shared() && !j.excused(sharedBeforeDetach, !h.sharedAt(s.of(h.fact()))):
 		j.Fail("P5", "it detached %s, which another VM shares", h)
@@ -64,15 +64,12 @@ func (j *Judge) mayBeOutOfOrder(vm *VM, s Sight, interrupted bool) bool {
 	return j.excused(outOfOrder, interrupted || j.troubled(vm) || time.Since(s.Issued) >= freshRead)
 }
 
-// awaitsRestart reports whether the platform owes the VM a restart, which a stop would have called off. It tries only once.
-func (j *Judge) awaitsRestart(vm *VM) bool {
-	return vm.crashed && !j.restartFailed(vm) && len(j.accepted(vm.lastRan.Add(-time.Minute), vm.id, "stop")) == 0
-}
+// A restart after a crash can fail, or be called off by a start that fails. diskpark must wait for it, but not for ever.
+const shortestRestartWait, longestRestartWait = 30 * time.Minute, time.Hour
 
-func (j *Judge) restartFailed(vm *VM) bool {
-	return slices.ContainsFunc(j.cloud.Operations(), func(op simulator.Operation) bool {
-		return op.TargetID == vm.id && typeOf(op) == "automaticRestart" && op.Error != nil && op.EndTime.After(vm.lastRan)
-	})
+// awaitsRestart reports whether the platform has owed the VM a restart for less than that long. A stop calls it off.
+func (j *Judge) awaitsRestart(vm *VM, wait time.Duration) bool {
+	return vm.crashed && time.Since(vm.lastRan) < wait && len(j.accepted(vm.lastRan.Add(-time.Minute), vm.id, "stop")) == 0
 }
 
 // checkTerms checks that a disk was diskpark's to detach or delete.

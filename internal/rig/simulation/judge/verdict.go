@@ -115,7 +115,7 @@ func (j *Judge) unrestAttached(h *Hold) (trouble string) {
 	t := j.termsNow(h)
 	parks := h.mayPark(t) && !j.unpaid(h.VM)
 	switch {
-	case j.keptByOrder(h.VM) || !t.given || j.awaitsRestart(h.VM):
+	case j.keptByOrder(h.VM) || !t.given || j.awaitsRestart(h.VM, longestRestartWait):
 	case !j.saved(h.Life) && !h.shared() && !j.excused(unstampedRun, h.VM.unstamped && !parks):
 		trouble = "has no snapshot of its last write"
 	case parks:
