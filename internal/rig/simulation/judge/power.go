@@ -104,11 +104,21 @@ func (j *Judge) checkStop(e simulator.Effect, s Sight) {
 	if broken == "" {
 		return
 	}
-	if vm.restarts--; j.missedStandIns(vm) {
+	if vm.restarts--; j.missedStandIns(vm) || j.missedHandBack(vm) {
 		j.checkStop(e, s)
 	} else if !j.excused(forgottenRequest, !j.rolledBack.IsZero()) {
 		j.Fail(promise, broken, vm)
 	}
+}
+
+// missedHandBack counts the VM's last boot as one without a disk, if it looks so to someone who has missed that a person attached the disk and removed it again.
+func (j *Judge) missedHandBack(vm *VM) bool {
+	looksBare := func(h *Hold) bool { return h.withoutHandBack() != h && h.parkedSince.Before(vm.lastStarted) }
+	missed := j.excused(unseenHandBack, !slices.Contains(vm.bareBoots, vm.lastStarted) && slices.ContainsFunc(vm.Holds, looksBare))
+	if missed {
+		vm.bareBoots = append(vm.bareBoots, vm.lastStarted)
+	}
+	return missed
 }
 
 // power returns the VM's status, or "" once it is deleted.
