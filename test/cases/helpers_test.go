@@ -44,6 +44,17 @@ func parkedVM(w *world, moreLabels string) {
 	w.Park("dev")
 }
 
+// parkedTwice is parkedVM, and then a run that writes "file-2" and a second park. It returns both snapshots, which are kept.
+func parkedTwice(w *world) (older, newest string) {
+	w.T.Helper()
+	parkedVM(w, "diskpark-keep=2")
+	older = w.Cloud.Snapshots()[0].Name
+	w.Start("dev")
+	w.Put("dev", "data", "file-2")
+	w.Park("dev")
+	return older, w.Record("dev").Disks[0].Latest.Snapshot
+}
+
 // stopAndRefuseDeletes stops VM dev, and returns once its disk lies detached. Every delete is refused until the cloud is healed.
 func stopAndRefuseDeletes(w *world) {
 	w.T.Helper()

@@ -6,10 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/plan/orders"
 	"github.com/diskpark/diskpark/internal/reconcile"
-
-	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/rig/sandbox"
 	"github.com/diskpark/diskpark/internal/rig/sandbox/sandboxtest"

@@ -258,13 +258,9 @@ func TestALostWriteIsReportedThoughACopyHasTakenTheDisksPlace(t *testing.T) {
 
 func TestALossIsReportedThoughAnOperatorChoosesAnOlderSnapshotFirst(t *testing.T) {
 	run(t, func(w *world) {
-		parkedVM(w, "diskpark-keep=2")
-		older := w.Cloud.Snapshots()[0].Name
-		w.Start("dev")
-		w.Put("dev", "data", "file-2")
-		w.Park("dev")
+		older, newest := parkedTwice(w)
 		w.LoseEvents(true)
-		w.Do(w.Cloud.DeleteSnapshot(w.Record("dev").Disks[0].Latest.Snapshot))
+		w.Do(w.Cloud.DeleteSnapshot(newest))
 		ordered, err := orders.Restore(w.Preview("dev").Input, orders.RestoreOrder{From: []string{older}})
 		w.Must(err)
 		overwrite(w, ordered)
@@ -331,12 +327,7 @@ func TestAnAttachThatItsOwnerUndoesAtOnceCastsNoDoubtOnAnotherDisk(t *testing.T)
 
 func TestTheLossOfAReplacedDisksLastWriteIsReportedThoughItsSuccessorHasBeenDetached(t *testing.T) {
 	run(t, func(w *world) {
-		parkedVM(w, "diskpark-keep=2")
-		older := w.Cloud.Snapshots()[0].Name
-		w.Start("dev")
-		w.Put("dev", "data", "file-2")
-		w.Park("dev")
-		newest := w.Record("dev").Disks[0].Latest.Snapshot
+		older, newest := parkedTwice(w)
 		w.Must(order(w, orders.RestoreOrder{From: []string{older}}))
 		w.Pass(10 * time.Minute)
 		w.Do(w.Cloud.Detach("dev", "data"))

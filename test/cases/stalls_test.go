@@ -5,9 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/diskpark/diskpark/internal/plan"
-
 	"github.com/diskpark/diskpark/internal/advice"
+	"github.com/diskpark/diskpark/internal/plan"
 	"github.com/diskpark/diskpark/internal/rig/simulator"
 	"github.com/diskpark/diskpark/shared/request"
 )
