@@ -118,7 +118,7 @@ func requestProblem(s *track.State) advice.Problem {
 		return advice.Problem{}
 	}
 	asWanted := q.Want == resource.Start && s.Up() || q.Want == resource.Stop && s.Is(resource.Stopped, resource.Stopping)
-	if asWanted || resource.Later(s.VM.LastStart, s.VM.LastStop).After(resource.Later(q.At, q.Closed)) || s.VM.Created.After(q.At) {
+	if asWanted || track.LastRun(s).After(resource.Later(q.At, q.Closed)) || s.VM.Created.After(q.At) {
 		return advice.Problem{}
 	}
 	problem := advice.Problem{Code: advice.RequestDeclined, Reason: fmt.Sprintf("the %s requested at %s was ", q.Want, resource.When(q.At))}

@@ -238,10 +238,13 @@ func (s *session) save(ctx context.Context, next plan.Plan, keepLease bool) erro
 	s.operations.forgetRefusals()
 	s.logPlan(ctx, next)
 	s.raise(next.Record.Alerts)
-	if sent := next.Record.Clone(); !keepLease && !next.Forget && s.dropRaised(sent) {
-		return s.put(ctx, sent) // This worker has no other write to come.
+	if keepLease || next.Forget || len(next.Record.Alerts) == 0 {
+		return nil
 	}
-	return nil
+	// This worker has no other write to come, so it takes the raised alerts out of the record now.
+	sent := next.Record.Clone()
+	s.dropRaised(sent)
+	return s.put(ctx, sent)
 }
 
 func (s *session) put(ctx context.Context, r *record.Record) error {

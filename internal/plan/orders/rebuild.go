@@ -68,6 +68,6 @@ func resume(s *track.State, d *track.Disk, snapshot *resource.Snapshot, m record
 		// If the VM has run, or another VM has had a disk of this name, its owner may have
 		// taken it off the VM and written to it. An operator must choose (P2).
 		_, usedSince := track.NameUsedBy(d)
-		d.OffVM = record.OffVM{Since: s.Now, Parked: s.Now, Written: ranSince || usedSince, LastRun: resource.Later(s.VM.LastStart, s.VM.LastStop)}
+		d.OffVM = record.OffVM{Since: s.Now, Parked: s.Now, Written: ranSince || usedSince, LastRun: track.LastRun(s)}
 	}
 }
