@@ -170,7 +170,7 @@ func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 	case h.Attachment.DeviceName == "":
 		j.Fail("P2", "it attached %s to %s, which never had that disk", h, h.VM)
 	case owed && placeOf(e.Attachment) == placeOf(h.Attachment):
-	case j.excused(forgottenDetach, h.forgotten && slices.Contains(h.earlier, placeOf(e.Attachment))):
+	case j.excused(forgottenDetach, h.forgotten && h.wasAttachedAs(e.Attachment)):
 	case !owed:
 		j.Fail("P5", "it attached %s, which it had not taken from this VM", h)
 	default:

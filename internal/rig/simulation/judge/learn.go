@@ -122,7 +122,8 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 }
 
 func (h *Hold) attach(a simulator.AttachedDisk) {
-	h.earlier, h.released = append(h.earlier, placeOf(a)), false
+	h.earlier.add(a)
+	h.released = false
 	if h.Attachment, h.place, h.since = a, attached, time.Now(); !slices.Contains(h.holds, h) {
 		h.holds, h.VM.Holds = append(h.holds, h), append(h.VM.Holds, h)
 	}

@@ -176,15 +176,39 @@ func (j *Judge) stoodIn(h *Hold) bool {
 
 // missStandIn is called once diskpark shows that it has missed such a copy. The disk has then been parked all along.
 func (j *Judge) missStandIn(h *Hold) {
-	from := j.lastCopyFor(h)
+	from, standIn := j.lastCopyFor(h), h.Life
 	parked := j.branch(h)
+	j.movePast(standIn, parked)
 	parked.data, parked.Name, parked.Link, h.place = from.data, path.Base(from.link), from.link, away
 	if h.VM.lastStarted.After(h.since) {
 		h.VM.bareBoots = append(h.VM.bareBoots, h.VM.lastStarted)
 	}
 }
 
-// missedStandIns does that for each of a VM's disks, and reports whether there was one.
+// movePast takes a copy that has turned out to be a disk of its own. The snapshots and the places on
+// other VMs that date from before it was made are the original's.
+func (j *Judge) movePast(standIn, original *Life) {
+	for _, c := range j.Copies {
+		if c.Life == standIn && c.disk != standIn.Disk().ID {
+			c.Life = original
+		}
+	}
+	made := standIn.Disk().CreationTimestamp.Time
+	for _, h := range slices.Clone(standIn.holds) {
+		switch {
+		case h.since.Before(made):
+			standIn.holds = slices.DeleteFunc(standIn.holds, func(o *Hold) bool { return o == h })
+			h.Life, original.holds = original, append(original.holds, h)
+		case h.earlier[0].at.Before(made): // This VM has had both disks.
+			was := &Hold{Life: original, VM: h.VM, since: made, forgotten: h.forgotten}
+			was.earlier, h.earlier = h.earlier.cut(made)
+			was.Attachment = was.earlier.now()
+			original.holds, h.VM.Holds = append(original.holds, was), append(h.VM.Holds, was)
+		}
+	}
+}
+
+// missedStandIns calls missStandIn for each of a VM's disks that a copy stood in for, and reports whether there was one.
 func (j *Judge) missedStandIns(vm *VM) (missed bool) {
 	for _, h := range vm.Holds {
 		if j.excused(unseenStandIn, j.stoodIn(h)) {

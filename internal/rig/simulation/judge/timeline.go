@@ -31,3 +31,9 @@ func (t timeline[T]) since(when time.Time) timeline[T] {
 func (t timeline[T]) ever(match func(T) bool) bool {
 	return slices.ContainsFunc(t, func(d dated[T]) bool { return match(d.value) })
 }
+
+// cut returns the states that began before a time, and the rest.
+func (t timeline[T]) cut(when time.Time) (before, after timeline[T]) {
+	i, _ := slices.BinarySearchFunc(t, when, func(d dated[T], when time.Time) int { return d.at.Compare(when) })
+	return slices.Clip(t[:i]), t[i:]
+}

@@ -132,7 +132,7 @@ type Hold struct {
 	// since is when it came to be in that place, and ranWith when this VM was last seen running with it.
 	since, ranWith time.Time
 	// earlier are the ways in which it has been attached to this VM.
-	earlier []string
+	earlier timeline[simulator.AttachedDisk]
 	// handedBack means that a person attached it while it was away.
 	handedBack bool
 	// parkedAs is how it was attached before that, and so how it comes back if an operator has that person's disk replaced.
@@ -184,9 +184,11 @@ func (h *Hold) madeWay() bool {
 
 // replaces reports whether the disk is part of a replacement, and the VM has had one of its name attached in this way.
 func (h *Hold) replaces(a simulator.AttachedDisk) bool {
-	return h.replaceable && slices.ContainsFunc(h.VM.Holds, func(o *Hold) bool {
-		return o.Link == h.Link && slices.Contains(o.earlier, placeOf(a))
-	})
+	return h.replaceable && slices.ContainsFunc(h.VM.Holds, func(o *Hold) bool { return o.Link == h.Link && o.wasAttachedAs(a) })
+}
+
+func (h *Hold) wasAttachedAs(a simulator.AttachedDisk) bool {
+	return h.earlier.ever(func(was simulator.AttachedDisk) bool { return placeOf(was) == placeOf(a) })
 }
 
 // shared reports whether another VM has the disk attached.
