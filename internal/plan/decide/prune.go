@@ -39,7 +39,7 @@ var pruneRules = []struct {
 	applies func(candidate) bool
 	reason  string
 }{
-	{"keepWhileFrozen", func(c candidate) bool { return c.disk.Owned() && !c.disk.Seen || track.WhyFrozen(c.disk) != "" }, ""},
+	{"keepWhileFrozen", mayBeFrozen, ""},
 	{"awaitPrune", func(c candidate) bool { return c.disk.RunsFor(resource.Prune, c.Name) }, ""},
 	{"keepDuringDelete", func(c candidate) bool { return c.step.Verb == resource.Delete && c.Name == c.disk.Latest.Snapshot }, ""},
 	{"pruneMarked", func(c candidate) bool { return c.ToDelete }, "has failed, or an operator has asked to delete it"},
@@ -73,6 +73,12 @@ func choosePrunes(d *track.Disk, step Step, s *track.State, applied func(string)
 	}
 	slices.Reverse(prunes)
 	return prunes
+}
+
+// mayBeFrozen also goes by the disk's labels if a deleted VM took the snapshot, and a new VM of that name now has the disk.
+func mayBeFrozen(c candidate) bool {
+	return track.WhyFrozen(c.disk) != "" ||
+		c.state.AnyOwned(func(d *track.Disk) bool { return d.ID == c.disk.ID && (!d.Seen || track.WhyFrozen(d) != "") })
 }
 
 func atRest(c candidate) bool {
