@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/diskpark/diskpark/internal/plan/orders"
+
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/fleet"
 	"github.com/diskpark/diskpark/internal/plan"
@@ -117,6 +119,30 @@ func TestALedgerFromABackupDoesNotBringBackADiskThatHasBeenPassedOn(t *testing.T
 			})
 		})
 	}
+}
+
+func TestALedgerFromABackupDoesNotTrustAListThatLacksAnotherVMsNewSnapshot(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		backup := w.Record("dev")
+		w.Must(order(w, orders.RestoreOrder{}))
+		w.Pass(5 * time.Minute)
+		w.AddVM("next", parkNow)
+		w.Do(w.Cloud.Detach("dev", "data"))
+		w.Do(w.Cloud.Attach("next", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Put("next", "data", "file-2")
+		w.Pass(10 * time.Minute)
+		w.Cloud.Configure(func(o *simulator.Options) { o.ListLag = 4 * time.Minute })
+		w.Do(w.Cloud.Stop("next"))
+		w.Until("the disk is parked", func() bool { return !w.Exists("data") })
+		overwrite(w, backup)
+		w.Cloud.ResetCalls()
+
+		w.Request(request.StartTopic, "dev")
+		w.Pass(10 * time.Minute)
+		wantSent(w, createDisk, 0)
+		wantProblem(w, advice.NameShared, "may be this same disk")
+	})
 }
 
 func TestACopyThatTakesADetachedDisksPlaceIsTrackedOnce(t *testing.T) {

@@ -346,3 +346,26 @@ func TestAnOrphansNewestSnapshotIsKeptAfterAnOperatorChoosesAnOlderOne(t *testin
 		wantSent(w, "compute.snapshots.delete", 0)
 	})
 }
+
+func TestABadLabelOnADiskAlsoKeepsTheSnapshotsThatADeletedVMTookOfIt(t *testing.T) {
+	run(t, func(w *world) {
+		const deleteSnapshot = "compute.snapshots.delete"
+		w.AddVM("dev", parkNow, "data")
+		w.Inject(createSnapshot, 1, simulator.Fault{LeaveFailed: true})
+		w.Do(w.Cloud.Stop("dev"))
+		w.Until("the snapshot is under way", func() bool { return w.Sent(createSnapshot) > 0 })
+		w.Inject(deleteSnapshot, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
+		w.Do(w.Cloud.DeleteVM("dev"))
+		w.AddVM("dev", parkNow)
+		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+		w.Do(w.Cloud.LabelDisk("data", "diskpark", "keep"))
+		w.Pass(10 * time.Minute)
+		w.Heal()
+		w.Pass(2 * time.Hour)
+		wantSnapshots(w, 1)
+
+		w.Do(w.Cloud.LabelDisk("data", "diskpark", "snapshot"))
+		w.Pass(2 * time.Hour)
+		wantSnapshots(w, 0)
+	})
+}
