@@ -141,7 +141,7 @@ func TestALedgerFromABackupDoesNotTrustAListThatLacksAnotherVMsNewSnapshot(t *te
 		w.Request(request.StartTopic, "dev")
 		w.Pass(10 * time.Minute)
 		wantSent(w, createDisk, 0)
-		wantProblem(w, advice.NameShared, "may be this same disk")
+		wantProblem(w, advice.SnapshotOutdated, "may have been changed after its latest snapshot")
 	})
 }
 

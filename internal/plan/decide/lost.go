@@ -86,14 +86,9 @@ func reportUnseenWrites(_ scene, d *track.Disk) (Step, bool) {
 // reportCarriedOn waits for an operator where the disk may have gone on to another VM, and been parked there (P2).
 // The sweep sees that within minutes, and the VM then needs attention. A start that comes sooner goes by the VM's operations.
 func reportCarriedOn(s scene, d *track.Disk) (Step, bool) {
-	if whyRestore(s, d) == "" || s.Record.Status.Reason == "" && track.StayedParked(d) {
+	if whyRestore(s, d) == "" || track.StayedParked(d) && s.Record.Status.Reason == "" || !track.CarriedOn(d) {
 		return Step{}, false
 	}
-	var problem advice.Problem
-	if track.CarriedOn(d) {
-		problem = track.NameShared(d)
-	} else if track.MayHaveBeenHandedOn(d) {
-		problem = track.Outdated(d)
-	}
+	problem := track.NameShared(d)
 	return Step{State: DiskConflict, Reason: problem.Reason, Problem: problem}, problem.Exists()
 }

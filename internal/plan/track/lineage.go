@@ -114,9 +114,3 @@ func NameShared(d *Disk) advice.Problem {
 func StayedParked(d *Disk) bool {
 	return d.state.Facts.Operations().ReachBackTo(d.Latest.LastOperation) && !forgottenAttach(d.state, d)
 }
-
-// MayHaveBeenHandedOn reports whether the VM's operations show a restore that the ledger has forgotten, and a detach by
-// someone else. Another VM may then have parked the disk a moment ago, so a list without its snapshot proves nothing.
-func MayHaveBeenHandedOn(d *Disk) bool {
-	return !d.OffVM.Chosen && forgottenAttach(d.state, d) && d.state.Facts.Operations().ByOthersSince(d.Latest.Requested, resource.Detaches) != nil
-}

@@ -27,7 +27,7 @@ func trackOffVM(s *State, d *Disk) {
 	}
 	switch {
 	case !d.Exists():
-		d.OffVM.Written = d.OffVM.Written || lentSinceRestore(s, d)
+		d.OffVM.Written = d.OffVM.Written || lentSinceRestore(s, d) || takenAfterForgottenRestore(s, d)
 		noticeRunWhileParked(s, d)
 	case d.Attachment() != nil:
 		recordAttached(s, d)

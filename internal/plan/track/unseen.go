@@ -103,6 +103,13 @@ func noticeRunWhileParked(s *State, d *Disk) {
 	d.OffVM.Written = !parkWouldShow || forgotten != nil && forgotten.Accepted.After(d.OffVM.Parked)
 }
 
+// takenAfterForgottenRestore reports whether the VM's operations show an attach that the ledger has forgotten, and a detach by someone else.
+// The disk may then have been written to anywhere. If another VM has only just parked it, no list shows that yet. Every restore reads these operations.
+func takenAfterForgottenRestore(s *State, d *Disk) bool {
+	taken := s.Facts.OperationsIfAsked().ByOthersSince(d.Latest.Requested, resource.Detaches) != nil
+	return taken && !d.OffVM.Chosen && forgottenAttach(s, d) && !CarriedOn(d) // A name that is known to be shared has its own problem.
+}
+
 // forgottenAttach reports whether diskpark has made more attaches since the disk's snapshot than the record accounts for.
 func forgottenAttach(s *State, d *Disk) bool {
 	unexplained := len(s.Facts.Operations().OwnAttachesSince(d.Latest.Requested))
