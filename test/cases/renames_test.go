@@ -204,3 +204,23 @@ func TestAReleaseDoesNotSucceedBecauseItsVMWasRenamed(t *testing.T) {
 		r.sees(r.diskpark(1, "release dev"), "has been renamed or deleted")
 	})
 }
+
+func TestADeletedVMsRecordFromBeforeItsRenameDoesNotRestoreOlderData(t *testing.T) {
+	inLab(t, func(r *reader) {
+		parkedVM(r.world, "diskpark-keep=2")
+		backup := r.Record("dev")
+		r.Do(r.Cloud.Rename("dev", "renamed"))
+		r.Pass(10 * time.Minute)
+		r.Start("renamed")
+		r.Put("renamed", "data", "file-2")
+		r.Park("renamed")
+		newest := r.Record("renamed").Disks[0].Latest.Snapshot
+		r.Do(r.Cloud.DeleteVM("renamed"))
+		r.Pass(10 * time.Minute)
+		overwrite(r.world, backup)
+		r.Pass(10 * time.Minute)
+
+		r.sees(r.diskpark(1, "restore dev"), "has the newer snapshot "+newest)
+		wantDisk(r.world, "data", false)
+	})
+}

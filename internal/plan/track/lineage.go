@@ -22,7 +22,9 @@ func newerElsewhere(d *Disk, sameLine bool) (newest record.Manifest, found bool)
 			continue
 		}
 		m, err := record.ReadManifest(snapshot)
-		newer := err == nil && m.VMID != d.VMID && m.Requested.After(resource.Later(d.Latest.Requested, newest.Requested))
+		// A record follows its VM through a rename, but a backup can bring a deleted VM's record back under an earlier name.
+		elsewhere := m.VMID != d.VMID || d.VMID != d.state.Record.VMID && m.VM != d.state.Record.VM
+		newer := err == nil && elsewhere && m.Requested.After(resource.Later(d.Latest.Requested, newest.Requested))
 		if newer && sameLine == (snapshot.SourceDiskID == d.ID || m.Origin == d.ID) {
 			newest, found = m, true
 		}
