@@ -79,6 +79,7 @@ func (j *Judge) learnOfDisk(e simulator.Effect, own bool) {
 	}
 	if !own && e.Snapshot != nil {
 		l.source = j.copyOf(e)
+		l.changed = l.changed || settingsOf(e.Disk) != settingsOf(l.source.Life.past.at(l.source.requested))
 	}
 	for _, c := range j.Copies {
 		switch {

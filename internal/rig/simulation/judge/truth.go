@@ -100,7 +100,7 @@ type Life struct {
 	// chosen is the snapshot that an operator wants it back from, until it is back or a start has cancelled the order.
 	chosen *Copy
 
-	// changed means that a person has changed its settings.
+	// changed means that a person has changed its settings, or has made it from a snapshot with other settings.
 	changed bool
 	// replaceable means that an operator has allowed it to be replaced; replaced marks what a disk held until then.
 	replaceable, replaced bool
