@@ -153,6 +153,7 @@ func (j *Judge) checkRestore(e simulator.Effect, s Sight) {
 
 func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 	h := j.holdIn(e)
+	j.dropForgottenClaims(h)
 	for _, other := range h.VM.Holds {
 		if other.owed() && h.owed() && comesBefore(other, h) && !j.mayBeOutOfOrder(h.VM, s, j.interrupted(h)) && !j.excused(inDoubt, j.mayHaveBeenLent(other)) {
 			j.Fail("P3", "it attached %s before %s", h, other)
@@ -175,6 +176,20 @@ func (j *Judge) checkAttach(e simulator.Effect, s Sight) {
 		j.Fail("P5", "it attached %s, which it had not taken from this VM", h)
 	default:
 		j.Fail("P3", "%s was attached with %s, but had %s", h, placeOf(e.Attachment), placeOf(h.Attachment))
+	}
+}
+
+// handOverTime is how long diskpark must leave a disk to another VM from which it has just detached it.
+const handOverTime = 10 * time.Minute
+
+// dropForgottenClaims takes a disk that is owed to this VM, and that diskpark has since detached from another.
+// If the ledger has forgotten that the other VM had it, nothing will ever finish that park.
+func (j *Judge) dropForgottenClaims(h *Hold) {
+	for _, o := range h.holds {
+		unknown := j.lastCopyFor(o).forgotten && j.rolledBack.After(o.since) && time.Since(o.since) > handOverTime-MaxSkew
+		if j.excused(forgottenDisk, h.owed() && o.owed() && o.VM.Exists() && o.since.After(h.since) && unknown) {
+			o.place = dropped
+		}
 	}
 }
 
