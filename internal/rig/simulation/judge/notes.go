@@ -36,7 +36,7 @@ func (j *Judge) NoteFault() { j.faulted = time.Now() }
 func (j *Judge) NoteBlindRetries() { j.excused(blindRetries, true) }
 
 // NoteRefusal takes a write of diskpark's that the platform has refused.
-func (j *Judge) NoteRefusal() { j.refused = true }
+func (j *Judge) NoteRefusal() { j.refused = time.Now() }
 
 // NoteRightToAttach takes diskpark's loss or gain of that right, and reports whether it is news.
 func (j *Judge) NoteRightToAttach(has bool) bool {

@@ -34,8 +34,8 @@ type truth struct {
 	resumed time.Time
 	// powerless is when diskpark lost the right to attach disks, while it lacks it.
 	powerless time.Time
-	// refused means that the platform has refused one of diskpark's writes.
-	refused bool
+	// refused is when the platform last refused one of diskpark's writes.
+	refused time.Time
 }
 
 // VM is one numeric ID, whatever it is called.
@@ -320,6 +320,9 @@ func (j *Judge) copyOf(e simulator.Effect) *Copy {
 	}
 	if s := j.sightOf(e.Operation); e.Principal == j.Worker {
 		c.VM, c.issued, c.looked = s.vm, s.Issued, s.of(vmFact)
+		if c.Life.on(s.vm).place == dropped {
+			c.leftWith = c.disk // Its owner's detach has overtaken the snapshot.
+		}
 	}
 	j.Copies = append(j.Copies, c)
 	return c
