@@ -206,21 +206,50 @@ func TestAReleaseDoesNotSucceedBecauseItsVMWasRenamed(t *testing.T) {
 }
 
 func TestADeletedVMsRecordFromBeforeItsRenameDoesNotRestoreOlderData(t *testing.T) {
+	for name, lost := range map[string][]string{"both records are there": nil, "the later record is gone": {"renamed"}} {
+		t.Run(name, func(t *testing.T) {
+			inLab(t, func(r *reader) {
+				parkedTwice(r.world)
+				backup := r.Record("dev")
+				r.Do(r.Cloud.Rename("dev", "renamed"))
+				r.Pass(10 * time.Minute)
+				r.Start("renamed")
+				r.Put("renamed", "data", "file-3")
+				r.Park("renamed")
+				newest := r.Record("renamed").Disks[0].Latest.Snapshot
+				r.Do(r.Cloud.DeleteVM("renamed"))
+				r.Pass(10 * time.Minute)
+				overwrite(r.world, backup)
+				loseRecords(r.world, lost...)
+				r.Pass(10 * time.Minute)
+
+				refusal := r.diskpark(1, "restore dev")
+				r.sees(refusal, "has the newer snapshot "+newest)
+				r.sees(refusal, "diskpark restore renamed")
+				wantDisk(r.world, "data", false)
+
+				r.diskpark(0, "restore renamed")
+				r.AddVM("next", "")
+				r.Do(r.Cloud.Attach("next", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
+				r.WantFiles("next", "data", "file-1", "file-2", "file-3")
+			})
+		})
+	}
+}
+
+func TestAReplacedDisksSnapshotFromBeforeARenameDoesNotHoldUpARestore(t *testing.T) {
 	inLab(t, func(r *reader) {
-		parkedVM(r.world, "diskpark-keep=2")
-		backup := r.Record("dev")
-		r.Do(r.Cloud.Rename("dev", "renamed"))
+		older, _ := parkedTwice(r.world)
+		r.Do(r.Cloud.CreateDisk(simulator.Disk{Name: "data", SourceSnapshot: older}))
 		r.Pass(10 * time.Minute)
-		r.Start("renamed")
-		r.Put("renamed", "data", "file-2")
-		r.Park("renamed")
-		newest := r.Record("renamed").Disks[0].Latest.Snapshot
-		r.Do(r.Cloud.DeleteVM("renamed"))
+		r.diskpark(0, "restore dev --replace")
+		r.Do(r.Cloud.Rename("dev", "prod"))
 		r.Pass(10 * time.Minute)
-		overwrite(r.world, backup)
+		r.Do(r.Cloud.DeleteVM("prod"))
+		r.Do(r.Cloud.DeleteDisk("data"))
 		r.Pass(10 * time.Minute)
 
-		r.sees(r.diskpark(1, "restore dev"), "has the newer snapshot "+newest)
-		wantDisk(r.world, "data", false)
+		r.diskpark(0, "restore prod")
+		wantDisk(r.world, "data", true)
 	})
 }

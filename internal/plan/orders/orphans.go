@@ -32,6 +32,10 @@ func recoverOrphans(s *track.State) error {
 		if chosen[d.Ref] != d {
 			continue
 		}
+		if m, renamed := track.RenamedTo(d); renamed {
+			reason := "nothing was restored, because the VM was later renamed to " + m.VM.Name + ", and disk " + d.Ref.Name + " has the newer snapshot " + m.Snapshot + " under that name"
+			return advice.Problem{Code: advice.SnapshotOutdated, Reason: reason, Next: advice.Step{Action: advice.RestoreOrDelete, VM: m.VM}}
+		}
 		if d.ReadyLatest() == nil {
 			// Never an older one unasked (P2).
 			return fmt.Errorf("the latest snapshot of disk %s is gone or was never finished; choose another snapshot with --from", d.Ref.Name)

@@ -22,10 +22,22 @@ func newerElsewhere(d *Disk, sameLine bool) (newest record.Manifest, found bool)
 			continue
 		}
 		m, err := record.ReadManifest(snapshot)
-		// A record follows its VM through a rename, but a backup can bring a deleted VM's record back under an earlier name.
-		elsewhere := m.VMID != d.VMID || d.VMID != d.state.Record.VMID && m.VM != d.state.Record.VM
-		newer := err == nil && elsewhere && m.Requested.After(resource.Later(d.Latest.Requested, newest.Requested))
+		newer := err == nil && m.VMID != d.VMID && m.Requested.After(resource.Later(d.Latest.Requested, newest.Requested))
 		if newer && sameLine == (snapshot.SourceDiskID == d.ID || m.Origin == d.ID) {
+			newest, found = m, true
+		}
+	}
+	return newest, found
+}
+
+// RenamedTo returns the manifest of a newer snapshot that the record lacks, and that the disk's own VM took under another name.
+// A record follows its VM through a rename, but a backup can bring a deleted VM's record back under an earlier name.
+func RenamedTo(d *Disk) (newest record.Manifest, found bool) {
+	s := d.state
+	for _, snapshot := range s.Facts.Namesakes(d.Ref) {
+		m, err := record.ReadManifest(snapshot)
+		newer := err == nil && snapshot.Status == resource.Ready && m.Requested.After(resource.Later(d.Latest.Requested, newest.Requested))
+		if newer && m.VMID == d.VMID && m.VM != s.Record.VM && s.Find(func(o *Disk) bool { return o.Snapshot(snapshot.Name) != nil }) == nil {
 			newest, found = m, true
 		}
 	}

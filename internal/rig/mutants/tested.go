@@ -23,7 +23,7 @@ var tested = slices.Concat(
 		planted("an order deletes a snapshot that has become the only copy", drop(orders+"DeleteSnapshots", "UnlessOnlyCopy")),
 		planted("a disk that may have gone on to another VM comes back unasked", returns(track+"CarriedOn", "false")),
 		planted("a disk that was taken after a forgotten restore comes back unasked", returns(track+"takenAfterForgottenRestore", "false")),
-		planted("a deleted VM's snapshots under a later name are overlooked", never(track+"newerElsewhere", "d.VMID != d.state.Record.VMID")),
+		planted("a deleted VM's snapshots under a later name are overlooked", returns(track+"RenamedTo", "newest, false")),
 		planted("a disk's bad label does not keep a deleted VM's snapshots of it", replace(decide+"mayBeFrozen", "d.ID == c.disk.ID", "d == c.disk")),
 		planted("a set is deleted although one disk cannot be detached", returns(decide+"cannotDetach", "false")),
 		planted("an alert is lost with the worker that stored it", replace("plan.Next", "len(_) > 0", "false")),
