@@ -162,6 +162,9 @@ func (p person) followAdvice(name string, step advice.Step) bool {
 			if err == nil {
 				_, err = t.Rebuild(ctx, all, func([]fleet.VM) error { return t.think() })
 			}
+			if err == nil {
+				p.judge.NoteRebuild()
+			}
 			return err
 		})
 	case advice.RestoreAsName, advice.RestoreOlderAsName:

@@ -177,7 +177,7 @@ func (p *process) send(r *http.Request, what string) (response *http.Response, e
 		p.injected = c.fault
 		response, err = p.cloud.Transport(p.principal).RoundTrip(sent) //nolint:bodyclose // The caller does.
 		if c.kind.changesCompute() && c.kind != relabel && err == nil && response.StatusCode != http.StatusOK {
-			p.judge.NoteRefusal()
+			p.judge.NoteRefusal(sight)
 		}
 		if c.kind == read && err == nil && c.fault == (simulator.Fault{}) {
 			served = time.Now()

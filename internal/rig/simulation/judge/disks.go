@@ -186,7 +186,7 @@ const handOverTime = 10 * time.Minute
 // If the ledger has forgotten that the other VM had it, nothing will ever finish that park.
 func (j *Judge) dropForgottenClaims(h *Hold) {
 	for _, o := range h.holds {
-		unknown := j.lastCopyFor(o).forgotten && j.rolledBack.After(o.since) && time.Since(o.since) > handOverTime-MaxSkew
+		unknown := j.lastCopyFor(o).forgotten && j.rolledBack.After(o.since) && j.rolledBack.After(j.rebuilt) && time.Since(o.since) > handOverTime-MaxSkew
 		if j.excused(forgottenDisk, h.owed() && o.owed() && o.VM.Exists() && o.since.After(h.since) && unknown) {
 			o.place = dropped
 		}

@@ -156,7 +156,7 @@ func (j *Judge) Sent(call, target string, s Sight) {
 			j.Fail("P1", "it deleted %s on a read of the VM's operations that was %v old", l, age.Round(time.Second))
 		}
 		inUse := call == "delete" && target == strconv.FormatUint(l.id, 10) && !l.Away() && !l.replaceable
-		if opened := s.of(operationsFact); inUse && !j.excused(lateDelete, j.lately(s.vm, opened) || j.refused.After(opened) || l.hazard.After(s.of(inspectionFact))) {
+		if opened := s.of(operationsFact); inUse && !j.excused(lateDelete, j.lately(s.vm, opened) || s.vm.refused.After(opened) || l.hazard.After(s.of(inspectionFact))) {
 			j.Fail("P6", "a paused worker's delete has reached %s, which is in use again", l)
 		}
 	}
@@ -174,7 +174,7 @@ func (j *Judge) troubled(vm *VM) bool {
 }
 
 func (j *Judge) anyCallFailed() bool {
-	return !j.faulted.IsZero() || !j.refused.IsZero() ||
+	return !j.faulted.IsZero() || slices.ContainsFunc(j.VMs, func(vm *VM) bool { return !vm.refused.IsZero() }) ||
 		slices.ContainsFunc(j.cloud.Operations(), func(op simulator.Operation) bool {
 			return op.User == j.Worker && op.Error != nil && op.OperationType != "setLabels"
 		})

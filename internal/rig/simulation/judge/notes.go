@@ -36,7 +36,10 @@ func (j *Judge) NoteFault() { j.faulted = time.Now() }
 func (j *Judge) NoteBlindRetries() { j.excused(blindRetries, true) }
 
 // NoteRefusal takes a write of diskpark's that the platform has refused.
-func (j *Judge) NoteRefusal() { j.refused = time.Now() }
+func (j *Judge) NoteRefusal(s Sight) { j.named(s.Subject, s.Issued).refused = time.Now() }
+
+// NoteRebuild takes an operator's rebuild of the ledger.
+func (j *Judge) NoteRebuild() { j.rebuilt = time.Now() }
 
 // NoteRightToAttach takes diskpark's loss or gain of that right, and reports whether it is news.
 func (j *Judge) NoteRightToAttach(has bool) bool {

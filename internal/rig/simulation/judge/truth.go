@@ -27,15 +27,13 @@ type truth struct {
 	// worked names the operations that started or stopped a VM. One can do so and say that it failed.
 	worked []string
 
-	// The last time that a call was made to fail, and that the ledger was put back.
-	faulted, rolledBack time.Time
-	paused              timeline[bool]
+	// The last time that a call was made to fail, that the ledger was put back, and that it was rebuilt.
+	faulted, rolledBack, rebuilt time.Time
+	paused                       timeline[bool]
 	// resumed is when an operator last let go the VMs at the brake.
 	resumed time.Time
 	// powerless is when diskpark lost the right to attach disks, while it lacks it.
 	powerless time.Time
-	// refused is when the platform last refused one of diskpark's writes.
-	refused time.Time
 }
 
 // VM is one numeric ID, whatever it is called.
@@ -57,6 +55,8 @@ type VM struct {
 	unstamped bool
 	// The last time that a person or the platform changed anything of it, and that an operator ordered a restore.
 	disturbed, ordered time.Time
+	// refused is when the platform last refused one of diskpark's writes for it.
+	refused time.Time
 	// parkOrdered is when an operator last had it parked at once, and firstDetached when diskpark first began to unasked.
 	parkOrdered, firstDetached time.Time
 }
