@@ -1,6 +1,7 @@
 package cases_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -25,6 +26,18 @@ func TestASharedDiskIsKeptThoughItsUsersOmitStoppedVMs(t *testing.T) {
 		w.Pass(time.Hour)
 		wantSent(w, detachDisk, 0)
 		w.WantStatus("dev", stopped, "also attached to VM other")
+	}, func(o *sandbox.Options) { o.Cloud.Quirks.UsersOmitStoppedVMs = true })
+}
+
+func TestAStoppedVMsDiskIsNotReplacedThoughItsUsersOmitThatVM(t *testing.T) {
+	run(t, func(w *world) {
+		parkedVM(w, "")
+		w.AddVM("other", "", "data")
+		w.Do(w.Cloud.Stop("other"))
+		w.Pass(10 * time.Minute)
+		if err := order(w, orders.RestoreOrder{Replace: true}); err == nil || !strings.Contains(err.Error(), "attached to another VM") {
+			t.Errorf("the order returned %v, want a refusal because another VM has the disk", err)
+		}
 	}, func(o *sandbox.Options) { o.Cloud.Quirks.UsersOmitStoppedVMs = true })
 }
 

@@ -51,6 +51,8 @@ func orderReplacement(s *track.State, d *track.Disk, then string, replace bool) 
 		return fmt.Errorf("disk %s cannot be replaced, because Compute Engine is about to restart the VM; stop the VM yourself first", d.Ref.Name)
 	case why != "":
 		return fmt.Errorf("disk %s cannot be replaced: %s", d.Ref.Name, why)
+	case d.Attachment() == nil && d.Live.SeemsAttached():
+		return fmt.Errorf("disk %s cannot be replaced: it is attached to another VM", d.Ref.Name)
 	}
 	return nil
 }
