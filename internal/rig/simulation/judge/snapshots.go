@@ -30,7 +30,8 @@ func (j *Judge) checkSnapshot(e simulator.Effect, s Sight) {
 		putBack := h.Attached() && h.since.After(earlier.requested)
 		stalled := s.Issued.Before(vm.lastStarted) // The call was meant for the stop before.
 		deleting := len(j.byOthers(earlier.requested, earlier.id, "delete")) > 0
-		if same && idle && time.Since(earlier.requested) < vouchedFor && !j.excused(secondSnapshot, putBack || stalled || deleting || j.lately(vm, earlier.requested.Add(-MaxPause-freshRead))) {
+		trouble := putBack || stalled || deleting || h.replaceable && h.shared() || j.lately(vm, earlier.requested.Add(-MaxPause-freshRead))
+		if same && idle && time.Since(earlier.requested) < vouchedFor && !j.excused(secondSnapshot, trouble) {
 			j.Fail("P6", "it took a second snapshot of %s, although nothing has changed since %s", h, earlier)
 		}
 	}
