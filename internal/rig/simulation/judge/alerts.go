@@ -74,7 +74,8 @@ func (s site) bereft() bool {
 
 // mayHaveBeenLent reports whether, while this disk lay detached, a person gave a disk to a VM that then lost one. Operations do not say which.
 func (j *Judge) mayHaveBeenLent(h *Hold) bool {
-	return h.owed() && h.id == 0 && slices.ContainsFunc(j.cloud.Operations(), func(op simulator.Operation) bool {
+	gone := h.id == 0 || h.source != nil // A copy that a person has made of its snapshot would lack the same writes.
+	return h.owed() && gone && slices.ContainsFunc(j.cloud.Operations(), func(op simulator.Operation) bool {
 		return typeOf(op) == "attachDisk" && op.User != j.Worker && op.EndTime.After(h.since.Add(-time.Minute-MaxSkew)) && op.InsertTime.Before(h.deleted) &&
 			slices.ContainsFunc(j.cloud.Operations(), func(next simulator.Operation) bool {
 				return next.TargetID == op.TargetID && next.InsertTime.After(op.InsertTime.Time) && (typeOf(next) == "detachDisk" || typeOf(next) == "delete")
