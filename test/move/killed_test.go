@@ -80,8 +80,8 @@ func atEachCall(t *testing.T, test func(w *world, kill func(args string))) {
 	deaths := 0
 	for n, more := 1, true; more && !t.Failed(); n++ {
 		for _, after := range []bool{false, true} {
+			more = false // Set here, because -run and -failfast can skip the subtest.
 			t.Run(fmt.Sprintf("call %d, after %v", n, after), func(t *testing.T) {
-				more = false
 				inWorld(t, func(w *world) {
 					test(w, func(args string) {
 						if more = w.killed(args, n, after); more {
