@@ -416,7 +416,7 @@ var cures = append([]cure{
 		r.hoards()
 		r.Do(r.Cloud.LabelVM("dev", "diskpark-keep", "98"))
 		r.Start("dev")
-		r.Until("deletes the extra snapshots", func() bool { return r.Sent("compute.snapshots.delete") > 0 })
+		r.Until("deletes the extra snapshots", func() bool { return r.Sent(deleteSnapshot) > 0 })
 		r.Pass(time.Minute)
 		r.Park("dev")
 	}},

@@ -181,7 +181,7 @@ func TestAPauseStopsWorkThatIsUnderWay(t *testing.T) {
 				wantSent(r.world, detachDisk, detaches)
 				wantSent(r.world, attachDisk, detaches)
 				wantSent(r.world, deleteDisk, 1)
-				wantSent(r.world, "compute.snapshots.delete", 0)
+				wantSent(r.world, deleteSnapshot, 0)
 				r.sees(r.diskpark(0, "status --check"), "It was paused by "+sandbox.Operator)
 				r.sees(r.diskpark(0, "doctor"), sandbox.Operator+" paused diskpark")
 

@@ -30,9 +30,7 @@ func TestACopyThatIsMadeForAnotherVMDuringAStartStaysTheirs(t *testing.T) {
 func TestALoanIsFoundThoughTheVMIsDeletedMeanwhile(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
-		late := stallAt(w, deleteDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", deleteDisk)
 		w.Do(w.Cloud.DeleteVM("dev"))
 		writeElsewhere(w, "file-2", func() {})
 		late.land()

@@ -30,6 +30,7 @@ const (
 	createSnapshot = "compute.disks.createSnapshot"
 	createDisk     = "compute.disks.insert"
 	deleteDisk     = "compute.disks.delete"
+	deleteSnapshot = "compute.snapshots.delete"
 	detachDisk     = "compute.instances.detachDisk"
 	attachDisk     = "compute.instances.attachDisk"
 	startVM        = "compute.instances.start"
@@ -61,6 +62,15 @@ func stopAndRefuseDeletes(w *world) {
 	w.Inject(deleteDisk, -1, simulator.Fault{Refuse: simulator.ErrTooManyRequests})
 	w.Do(w.Cloud.Stop("dev"))
 	w.Until("the delete has been tried", func() bool { return w.Sent(deleteDisk) > 0 })
+}
+
+// stopAndStallAt stops a VM, and returns once the worker that parks it has stalled at its first call of that method.
+func stopAndStallAt(w *world, vm, method string) *stall {
+	w.T.Helper()
+	late := stallAt(w, method)
+	w.Do(w.Cloud.Stop(vm))
+	late.await()
+	return late
 }
 
 // overwrite stores a VM's record in place of the ledger's, as an operator's order or a restore from a backup does.

@@ -112,9 +112,7 @@ func TestADeleteByNameIsNotSentIfItsLastReadShowsAChange(t *testing.T) {
 func TestAStartThatWasRefusedBeforeTheSnapshotWasSentIsNotCarriedOut(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
-		late := stallAt(w, createSnapshot)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", createSnapshot)
 		w.Pass(time.Second)
 		hearOf(w, record.RefusedStart{At: time.Now(), By: simulator.Owner})
 		late.die()
@@ -187,7 +185,7 @@ func TestAParkedDiskThatIsToComeBackForGoodKeepsThreeSnapshots(t *testing.T) {
 		w.Do(w.Cloud.LabelVM("dev", "diskpark", "snapshot"))
 		w.Do(w.Cloud.LabelVM("dev", "diskpark-keep", ""))
 		w.Pass(20 * time.Minute)
-		wantSent(w, "compute.snapshots.delete", 0)
+		wantSent(w, deleteSnapshot, 0)
 	})
 }
 

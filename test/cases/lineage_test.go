@@ -5,11 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/diskpark/diskpark/internal/plan/orders"
-
 	"github.com/diskpark/diskpark/internal/advice"
 	"github.com/diskpark/diskpark/internal/fleet"
 	"github.com/diskpark/diskpark/internal/plan"
+	"github.com/diskpark/diskpark/internal/plan/orders"
 	"github.com/diskpark/diskpark/internal/reconcile"
 	"github.com/diskpark/diskpark/internal/record"
 	"github.com/diskpark/diskpark/internal/resource"

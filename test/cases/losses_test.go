@@ -128,7 +128,7 @@ func TestASnapshotThatSomeoneElseDeletedFirstIsNotPurged(t *testing.T) {
 		w.Cloud.Grant(sandbox.Worker, sandbox.Project, "compute.recoverableSnapshots.list", "compute.recoverableSnapshots.delete")
 		parkedVM(w, "")
 		w.Start("dev")
-		first, late := w.Cloud.Snapshots()[0], stallAt(w, "compute.snapshots.delete")
+		first, late := w.Cloud.Snapshots()[0], stallAt(w, deleteSnapshot)
 		w.Do(w.Cloud.Stop("dev"))
 		late.await()
 		w.Do(w.Cloud.DeleteSnapshot(first.Name))
@@ -144,9 +144,7 @@ func TestALoanIsFoundThoughTheDeletingWorkersClockIsAhead(t *testing.T) {
 	run(t, func(w *world) {
 		w.App.Now = func() time.Time { return time.Now().Add(45 * time.Second) }
 		w.AddVM("dev", parkNow, "data")
-		late := stallAt(w, deleteDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", deleteDisk)
 		w.Cloud.Configure(func(o *simulator.Options) { o.Times.Attach, o.Times.Detach = 3*time.Second, 3*time.Second })
 		writeElsewhere(w, "file-2", func() {})
 		late.land()
@@ -206,9 +204,7 @@ func TestAWriteElsewhereJustBeforeTheDeleteIsFoundAfterwards(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(w *world) {
 				w.AddVM("dev", parkNow, "data")
-				late := stallAt(w, deleteDisk)
-				w.Do(w.Cloud.Stop("dev"))
-				late.await()
+				late := stopAndStallAt(w, "dev", deleteDisk)
 				if w.Pass(6 * time.Second); lent {
 					w.Cloud.Configure(func(o *simulator.Options) { o.Times.Attach, o.Times.Detach = time.Second, time.Second })
 					writeElsewhere(w, "file-2", func() {})
@@ -247,9 +243,7 @@ func TestALoanThatEndedBeforeTheDetachCastsNoDoubtOnADiskThatIsDeletedByName(t *
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
 		w.AddVM("web", "", "other")
-		late := stallAt(w, detachDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", detachDisk)
 		w.Do(w.Cloud.Detach("web", "other"))
 		w.Do(w.Cloud.Attach("web", simulator.AttachedDisk{Source: "other", DeviceName: "other"}))
 		w.Do(w.Cloud.Detach("web", "other"))
@@ -338,9 +332,7 @@ func TestDoctorWarnsOfARecycleBinWithNoAPI(t *testing.T) {
 func TestAPausedWorkersDeleteOfADiskThatItsOwnerHasTakenIsReported(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
-		late := stallAt(w, deleteDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", deleteDisk)
 		w.Do(w.Cloud.LabelVM("dev", "diskpark", "snapshot"))
 		w.Until("the disk is put back", func() bool { vm, _ := w.Cloud.VM("dev"); return len(vm.Disks) == 2 })
 		w.Pass(10 * time.Second)

@@ -139,7 +139,7 @@ func TestWithKeep0APruneIsNotTriedAgainOnceTheDiskIsGone(t *testing.T) {
 	run(t, func(w *world) {
 		addLargeVM(w, parkNow+" diskpark-keep=0", simulator.Disk{})
 		w.Park("dev")
-		w.Inject("compute.snapshots.delete", -1, simulator.Fault{Refuse: simulator.ErrForbidden})
+		w.Inject(deleteSnapshot, -1, simulator.Fault{Refuse: simulator.ErrForbidden})
 		w.Request("diskpark-start", "dev")
 		w.Settle("dev", plan.Attention)
 		w.Do(w.Cloud.Detach("dev", "data"))

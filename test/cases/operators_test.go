@@ -343,13 +343,12 @@ func TestAnOrphansNewestSnapshotIsKeptAfterAnOperatorChoosesAnOlderOne(t *testin
 		w.Do(w.Cloud.Attach("dev", simulator.AttachedDisk{Source: "data", DeviceName: "data"}))
 		w.Start("dev")
 		w.Pass(10 * time.Minute)
-		wantSent(w, "compute.snapshots.delete", 0)
+		wantSent(w, deleteSnapshot, 0)
 	})
 }
 
 func TestABadLabelOnADiskAlsoKeepsTheSnapshotsThatADeletedVMTookOfIt(t *testing.T) {
 	run(t, func(w *world) {
-		const deleteSnapshot = "compute.snapshots.delete"
 		w.AddVM("dev", parkNow, "data")
 		w.Inject(createSnapshot, 1, simulator.Fault{LeaveFailed: true})
 		w.Do(w.Cloud.Stop("dev"))

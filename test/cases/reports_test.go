@@ -87,9 +87,7 @@ func TestARunWithoutARestoredDiskCastsNoDoubtOnItOnceItIsDeletedAgain(t *testing
 func TestALoanThatALaterSnapshotHoldsCastsNoDoubt(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
-		late := stallAt(w, deleteDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", deleteDisk)
 		writeElsewhere(w, "file-2", func() { late.die(); w.Pass(time.Minute) })
 		w.Pass(time.Hour)
 		w.WantStatus("dev", plan.Parked)
@@ -272,9 +270,7 @@ func TestALossIsReportedThoughAnOperatorChoosesAnOlderSnapshotFirst(t *testing.T
 func TestAnOrphansSnapshotThatWasMissedBeforeItsDiskWentIsRecovered(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
-		late := stallAt(w, deleteDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", deleteDisk)
 		w.Cloud.Configure(func(o *simulator.Options) { o.Times.Stop = time.Second })
 		w.Do(w.Cloud.DeleteVM("dev"))
 		w.Do(w.Cloud.DeleteSnapshot(w.Cloud.Snapshots()[0].Name))

@@ -16,9 +16,7 @@ import (
 func TestASnapshotThatWasNeverSentDoesNotHoldUpKeep0(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow+" diskpark-keep=0", "data")
-		late := stallAt(w, createSnapshot)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", createSnapshot)
 		w.Begin(w.Cloud.Start("dev"))
 		late.die()
 		w.Pass(10 * time.Minute)
@@ -71,9 +69,7 @@ func TestADeleteThatWillNeverBeFinishedKeepsNoDiskOffARunningVM(t *testing.T) {
 func TestADetachThatWasNeverSentHoldsUpKeep0OnlyWhileItCouldArrive(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow+" diskpark-keep=0", "data")
-		late := stallAt(w, detachDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", detachDisk)
 		w.Do(w.Cloud.Start("dev"))
 		late.die()
 		w.Pass(9 * time.Minute)
@@ -155,9 +151,7 @@ func TestAStalledDetachIsFinishedBeforeAStartThoughTheDiskMayNoLongerBeDeleted(t
 			run(t, func(w *world) {
 				w.AddVM("dev", parkNow, "data")
 				w.Put("dev", "data", "file-1")
-				late := stallAt(w, detachDisk)
-				w.Do(w.Cloud.Stop("dev"))
-				late.await()
+				late := stopAndStallAt(w, "dev", detachDisk)
 				meanwhile(w)
 				w.Start("dev")
 				wantLateDetachHarmless(w, late)
@@ -203,9 +197,7 @@ func TestADiskIsNotDeletedWhileAPausedWorkersAttachMayYetArrive(t *testing.T) {
 func TestAStalledDeleteIsNotFinishedForADiskThatHasJustGotATag(t *testing.T) {
 	run(t, func(w *world) {
 		w.AddVM("dev", parkNow, "data")
-		late := stallAt(w, deleteDisk)
-		w.Do(w.Cloud.Stop("dev"))
-		late.await()
+		late := stopAndStallAt(w, "dev", deleteDisk)
 		w.Must(w.Cloud.BindTag("data", "tagValues/1"))
 		w.Pass(7 * time.Minute)
 		late.land()
